@@ -1,0 +1,40 @@
+import { type Command, Option } from 'commander';
+import { command, count, lazy, reporting } from './define.js';
+
+export function declareCommands(assay: Command): void {
+  const subnet = (declared: Command): Command =>
+    declared
+      .option('--miners <n>', 'how many scripted miners', count(1024), 12)
+      .option('--problems <file>', 'a problems file to deal from (default: the examples)');
+
+  subnet(reporting(assay, 'demo', 'run a local subnet and a validator together'))
+    .option('--rounds <n>', 'exit once this many rounds are scored and their weights applied', count(1_000_000))
+    .action(lazy(async () => (await import('./demo.js')).demo));
+
+  subnet(command(assay, 'devnet', 'run the local subnet alone'))
+    .requiredOption('--write-config <file>', 'where to write the settings that a validator needs')
+    .action(lazy(async () => (await import('./devnet.js')).devnet));
+
+  command(assay, 'run', 'run the validator')
+    .addOption(new Option('--role <role>', 'take one role only').choices(['validator', 'grader']))
+    .option('--dry-run', 'spend real leases, but neither sign nor resend weights')
+    .action(lazy(async () => (await import('./run.js')).run));
+
+  reporting(assay, 'grade <file>', "grade a problems file with the validator's grader")
+    .option('--all-cases', 'run on after a failed case')
+    .action(lazy(async () => (await import('./grade.js')).grade));
+
+  const scores = reporting(assay, 'scores', "show each miner's score and weight");
+  scores.action(lazy(async () => (await import('./scores.js')).scores));
+
+  const rounds = assay.command('rounds').description('inspect, export and replay rounds');
+  reporting(rounds, 'list', 'list the latest rounds')
+    .option('--limit <n>', 'how many', count(1_000_000), 50)
+    .action(lazy(async () => (await import('./rounds-list.js')).list));
+  reporting(rounds, 'show <id>', 'show a round, by its number or challenge id').action(
+    lazy(async () => (await import('./rounds-show.js')).show),
+  );
+  command(rounds, 'resume', 'lift a Retry-After pause').action(
+    lazy(async () => (await import('./rounds-resume.js')).resume),
+  );
+}

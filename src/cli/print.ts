@@ -1,0 +1,24 @@
+import Table from 'cli-table3';
+import { printable } from '../rules/text.js';
+
+type Cell = string | number | null | undefined;
+
+export function print(text: string): void {
+  process.stdout.write(`${text}\n`);
+}
+
+/** Prints the value as JSON under `--json`, and as `render` words it otherwise. */
+export function report<T>({ json }: { json?: boolean }, value: T, render: (value: T) => string): void {
+  print(json ? JSON.stringify(value) : render(value));
+}
+
+/** Cells may hold outside text: each is made printable. */
+export function table(head: string[], rows: Cell[][]): string {
+  const drawn = new Table({ head, style: { head: [], border: [], compact: true } });
+  for (const row of rows) drawn.push(row.map((cell) => printable(String(cell ?? ''), 1200)));
+  return drawn.toString();
+}
+
+export function bar(fraction: number, width = 20): string {
+  return '█'.repeat(Math.round(fraction * width)).padEnd(width, '·');
+}

@@ -1,0 +1,71 @@
+import { randomBytes } from 'node:crypto';
+import { summarise, type Verdict } from '../rules/verdict.js';
+import { putBlob } from './blobs.js';
+import { type Db, type Row, write } from './db.js';
+
+export type Run = Row<'runs'>;
+
+/** What a built-in's run calls its inputs and its one piece of evidence. */
+export const PROGRAM_ROLE = 'program';
+export const CASES_KEY = 'cases';
+export const FAILURE_EVIDENCE = 'failure.txt';
+
+/** An opaque id such as `vrn_…`. It starts with the time, so that new rows land together in an index. */
+export function newId(prefix: string): string {
+  return `${prefix}_${Date.now().toString(36).padStart(9, '0')}${randomBytes(6).toString('hex')}`;
+}
+
+/** One grading of one round. */
+export interface Grading {
+  roundId: number;
+  grading: number;
+}
+
+export interface Graded extends Grading {
+  uid: number;
+  implementationId: string;
+  backend: string;
+  codeHash: string;
+  suiteHash: string;
+  verdict: Verdict;
+}
+
+/** Journals a program's verdict. The first one in a grading stands. */
+export function journalVerdict(db: Db, graded: Graded): Promise<void> {
+  const { detail } = graded.verdict;
+  const { result, reason, numPassed, numRun, marks } = summarise(graded.verdict);
+  const inputs = { artifacts: { [PROGRAM_ROLE]: graded.codeHash }, reference: { [CASES_KEY]: graded.suiteHash } };
+  return write(db, async (tx) => {
+    const evidence = detail === undefined ? {} : { [FAILURE_EVIDENCE]: await putBlob(tx, graded.roundId, detail) };
+    await tx
+      .insertInto('runs')
+      .values({
+        id: newId('vrn'),
+        implementation_id: graded.implementationId,
+        backend: graded.backend,
+        inputs: JSON.stringify(inputs),
+        result,
+        reason,
+        evidence: JSON.stringify(evidence),
+        created_at: Date.now(),
+        round_id: graded.roundId,
+        grading: graded.grading,
+        uid: graded.uid,
+        num_passed: numPassed,
+        num_run: numRun,
+        marks,
+      })
+      .onConflict((conflict) => conflict.doNothing())
+      .execute();
+  });
+}
+
+/** The runs of one grading, by uid. */
+export async function runsOf(db: Db, { roundId, grading }: Grading): Promise<Map<number | null, Run>> {
+  const runs = await db
+    .selectFrom('runs')
+    .selectAll()
+    .where((eb) => eb.and({ round_id: roundId, grading }))
+    .execute();
+  return new Map(runs.map((run) => [run.uid, run]));
+}
