@@ -26,6 +26,12 @@ export function declareCommands(assay: Command): void {
 
   const scores = reporting(assay, 'scores', "show each miner's score and weight");
   scores.action(lazy(async () => (await import('./scores.js')).scores));
+  reporting(scores, 'import <file>', "take over the history in the reference's validator_scores.json").action(
+    lazy(async () => (await import('./scores-file.js')).importFile),
+  );
+  reporting(scores, 'export <file>', 'write a validator_scores.json that the reference would load').action(
+    lazy(async () => (await import('./scores-file.js')).exportFile),
+  );
 
   const rounds = assay.command('rounds').description('inspect, export and replay rounds');
   reporting(rounds, 'list', 'list the latest rounds')

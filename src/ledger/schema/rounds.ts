@@ -18,6 +18,8 @@ export interface RoundTables {
     hotkey: string | null;
     /** The block of the newest metagraph that `registrations` reflects. */
     synced_block: number | null;
+    /** When a score file was imported. */
+    imported_at: number | null;
   };
   blobs: { hash: string; size: number; compressed: Buffer };
   /** Round 0 stands for the registry, whose blobs are never pruned. */
@@ -72,6 +74,9 @@ export interface RoundTables {
     num_dealt: number | null;
     num_passed: number | null;
     history_hash: string | null;
+    /** JSON: where the dataset's shards ended before this round's first line was written. */
+    export_from: string | null;
+    exported_at: number | null;
   };
   /** The miners that a round was dealt to, in sample order. */
   seats: {
@@ -150,7 +155,7 @@ export interface RoundTables {
 const TABLES = (bytes: string): string => `
   create table ledger (
     id text primary key, created_at bigint not null,
-    genesis_hash text, netuid integer, hotkey text, synced_block bigint);
+    genesis_hash text, netuid integer, hotkey text, synced_block bigint, imported_at bigint);
 
   create table blobs (hash text primary key, size integer not null, compressed ${bytes} not null);
   create table blob_uses (round_id integer not null, hash text not null, primary key (round_id, hash));
@@ -169,8 +174,12 @@ const TABLES = (bytes: string): string => `
     commit_hash text, frozen_at bigint, receipt_hash text, committed_at bigint,
     suite_hash text, num_tests integer, revealed_at bigint,
     scored_at bigint, num_dealt integer, num_passed integer, history_hash text,
+    export_from text, exported_at bigint,
     absent text, evidence text, evidence_signature text);
   create index rounds_unarchived on rounds (id) where history_hash is null;
+  create index rounds_unexported on rounds (id) where scored_at is not null and exported_at is null;
+  create index rounds_scored on rounds (id) where scored_at is not null;
+  create index rounds_by_end on rounds (id, ended_at);
 
   create table seats (
     round_id integer not null references rounds (id), uid integer not null, position integer not null,

@@ -1,0 +1,47 @@
+import { REGISTRY } from './blobs.js';
+import { type Db, write } from './db.js';
+import { readStandings } from './scores.js';
+
+const DAY_MS = 86_400_000;
+/** A backlog is worked off over many calls, so that none holds up a round. */
+const ROUNDS_PER_CALL = 100;
+
+/**
+ * Deletes the blobs of rounds that ended more than `retentionDays` ago, and returns how many rounds those were.
+ * It spares a round that counts in a score or still waits for the dataset, and any blob that something else uses.
+ */
+export async function pruneBlobs(db: Db, retentionDays: number): Promise<number> {
+  const uses = db.selectFrom('blob_uses').select('round_id');
+  const old = await db
+    .selectFrom('rounds')
+    .select('id')
+    .where('id', '>=', uses.where('round_id', '>', REGISTRY).orderBy('round_id').limit(1))
+    .where('ended_at', '<', Math.max(0, Math.round(Date.now() - retentionDays * DAY_MS)))
+    .where(({ exists, selectFrom }) =>
+      exists(selectFrom('blob_uses').select('hash').whereRef('round_id', '=', 'rounds.id')),
+    )
+    .where((eb) => eb('scored_at', 'is', null).or('exported_at', 'is not', null))
+    .orderBy('id')
+    .execute();
+  if (old.length === 0) return 0;
+
+  const counting = new Set((await readStandings(db)).flatMap(({ window }) => window.map(({ round_id }) => round_id)));
+  const due = old.filter(({ id }) => !counting.has(id)).slice(0, ROUNDS_PER_CALL);
+  for (const { id } of due) {
+    await write(db, async (tx) => {
+      await tx
+        .deleteFrom('blobs')
+        .where('hash', 'in', tx.selectFrom('blob_uses').select('hash').where('round_id', '=', id))
+        .where(({ not, exists, selectFrom }) =>
+          not(
+            exists(
+              selectFrom('blob_uses').select('hash').whereRef('hash', '=', 'blobs.hash').where('round_id', '<>', id),
+            ),
+          ),
+        )
+        .execute();
+      await tx.deleteFrom('blob_uses').where('round_id', '=', id).execute();
+    });
+  }
+  return due.length;
+}
