@@ -24,6 +24,10 @@ export function declareCommands(assay: Command): void {
     .option('--all-cases', 'run on after a failed case')
     .action(lazy(async () => (await import('./grade.js')).grade));
 
+  reporting(assay, 'explain <miner>', 'say why a uid or hotkey has its score').action(
+    lazy(async () => (await import('./explain.js')).explain),
+  );
+
   const scores = reporting(assay, 'scores', "show each miner's score and weight");
   scores.action(lazy(async () => (await import('./scores.js')).scores));
   reporting(scores, 'import <file>', "take over the history in the reference's validator_scores.json").action(
@@ -35,7 +39,7 @@ export function declareCommands(assay: Command): void {
 
   const rounds = assay.command('rounds').description('inspect, export and replay rounds');
   reporting(rounds, 'list', 'list the latest rounds')
-    .option('--limit <n>', 'how many', count(1_000_000), 50)
+    .option('--limit <n>', 'how many (default: 50, or all with --json)', count(1_000_000))
     .action(lazy(async () => (await import('./rounds-list.js')).list));
   reporting(rounds, 'show <id>', 'show a round, by its number or challenge id').action(
     lazy(async () => (await import('./rounds-show.js')).show),

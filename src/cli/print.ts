@@ -22,3 +22,10 @@ export function table(head: string[], rows: Cell[][]): string {
 export function bar(fraction: number, width = 20): string {
   return '█'.repeat(Math.round(fraction * width)).padEnd(width, '·');
 }
+
+/** Aligned `name  value` lines. Empty values are left out, and the others are made printable. */
+export function fields(pairs: [name: string, value: Cell][]): string {
+  const given = pairs.filter(([, value]) => value || value === 0);
+  const width = Math.max(...given.map(([name]) => name.length)) + 2;
+  return given.map(([name, value]) => name.padEnd(width) + printable(String(value), 1200)).join('\n');
+}

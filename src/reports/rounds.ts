@@ -1,0 +1,107 @@
+// Rounds as the commands and the status page show them. Nothing here holds code, a case or a candidate's output.
+import { seatsOf } from '../ledger/attempts.js';
+import type { Db } from '../ledger/db.js';
+import { entriesOf } from '../ledger/observations.js';
+import type { Round } from '../ledger/rounds.js';
+import type { Reason } from '../ledger/schema/rounds.js';
+import type { Excuse } from '../rules/outcomes.js';
+import type { Result } from '../rules/verdict.js';
+
+const LISTED = [
+  'id',
+  'outcome',
+  'phase',
+  'reason',
+  'challenge_id',
+  'problem_id',
+  'language',
+  'num_dealt',
+  'num_passed',
+  'num_tests',
+  'opened_at',
+  'ended_at',
+] as const;
+
+export const STEPS = ['lease', 'ask', 'commit', 'reveal', 'grade'] as const;
+
+/** Null for a step that was not finished. */
+export type Timings = Record<`${(typeof STEPS)[number] | 'total'}_ms`, number | null>;
+
+export type RoundRow = Pick<Round, (typeof LISTED)[number]> & { timings: Timings };
+
+export interface MinerRow {
+  uid: number;
+  hotkey: string;
+  /** Null until the miner has answered or failed to. */
+  latency_ms: number | null;
+  result: Result | null;
+  /** The transport fault, the first failed case's status or `passed`; null while there is no verdict. */
+  reason: Reason | null;
+  excuse: Excuse | null;
+  num_passed: number;
+  num_run: number;
+  /** One mark for each case that ran. */
+  marks: string;
+  /** Null for an excused miner, and in a round that is not scored. */
+  payment: number | null;
+}
+
+export interface RoundReport extends RoundRow {
+  implementation_id: string | null;
+  grading: number | null;
+  /** Why one of its runs was revoked, which takes the whole round out of the scores until it is regraded. */
+  revoked: string | null;
+  /** Best paid first. */
+  miners: MinerRow[];
+}
+
+export function roundRow(round: Round): RoundRow {
+  const between = (from: number | null, to: number | null): number | null =>
+    from === null || to === null ? null : Math.max(0, to - from);
+  return {
+    ...(Object.fromEntries(LISTED.map((key) => [key, round[key]])) as Omit<RoundRow, 'timings'>),
+    timings: {
+      lease_ms: between(round.opened_at, round.dealt_at),
+      ask_ms: between(round.dealt_at, round.frozen_at),
+      commit_ms: between(round.frozen_at, round.committed_at),
+      reveal_ms: between(round.committed_at, round.revealed_at),
+      // A discarded round that was regraded later ended long before it was scored.
+      grade_ms: between(round.revealed_at, round.scored_at && round.ended_at),
+      total_ms: between(round.opened_at, round.ended_at),
+    },
+  };
+}
+
+export async function roundReport(db: Db, round: Round): Promise<RoundReport> {
+  const entries = await entriesOf(db, { roundId: round.id, grading: round.grading ?? 1 });
+  const byUid = new Map(entries.map((entry) => [entry.uid, entry]));
+  const miners = (await seatsOf(db, round.id)).map(({ uid, hotkey }): MinerRow => {
+    const { latency_ms = null, fault, excuse = null, run, payment = null } = byUid.get(uid) ?? {};
+    return {
+      uid,
+      hotkey,
+      latency_ms,
+      result: run?.result ?? null,
+      reason: fault ?? (run?.reason as Reason | undefined) ?? null,
+      excuse,
+      num_passed: run?.num_passed ?? 0,
+      num_run: run?.num_run ?? 0,
+      marks: run?.marks ?? '',
+      payment: round.scored_at === null ? null : payment,
+    };
+  });
+  miners.sort((a, b) => (b.payment ?? -1) - (a.payment ?? -1) || b.num_passed - a.num_passed || a.uid - b.uid);
+  return {
+    ...roundRow(round),
+    implementation_id: round.implementation_id,
+    grading: round.grading,
+    revoked: entries.find(({ run }) => run?.revoked_at)?.run?.revoked_reason ?? null,
+    miners,
+  };
+}
+
+/** A miner's part in a round, in two or three words. */
+export function verdictOf({ excuse, reason, latency_ms }: MinerRow): string {
+  if (excuse) return `excused: ${excuse}`;
+  return reason ?? (latency_ms === null ? 'no answer yet' : 'not graded');
+}
