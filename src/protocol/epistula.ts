@@ -50,7 +50,9 @@ export function sign(
 export function isAuthentic(headers: EpistulaHeaders, body: Uint8Array, signedFor: string, signedBy?: string): boolean {
   const { 'Epistula-Timestamp': timestamp, 'Epistula-Uuid': uuid, 'Epistula-Signed-By': signer } = headers;
   const hex = /^(?:0x)?([0-9a-fA-F]{128})$/.exec(headers['Epistula-Request-Signature'])?.[1];
-  if (!hex || !uuid || !/^\d{1,16}$/.test(timestamp) || headers['Epistula-Version'] !== '2') return false;
+  // Only plain ASCII: peers decode other header bytes differently, and one that the service refuses sinks the commit.
+  if (!hex || !/^[ -~]{1,256}$/.test(uuid) || !/^\d{1,16}$/.test(timestamp)) return false;
+  if (headers['Epistula-Version'] !== '2') return false;
   if (headers['Epistula-Signed-For'] !== signedFor || signer !== (signedBy ?? signer)) return false;
   const message = signingMessage(sha256(body), uuid, timestamp, signedFor);
   // The Python wallet accepts the wrapped form too.
