@@ -4,7 +4,8 @@ import { sha256 } from '../protocol/hash.js';
 import { commitBody, type Committed } from '../protocol/requests.js';
 import type { Excuse, Fault } from '../rules/outcomes.js';
 import { getBlob, putBlob } from './blobs.js';
-import { type Db, type Row, write } from './db.js';
+import { type Db, inSlices, type Row, write } from './db.js';
+import type { Serving } from './registrations.js';
 import { getRound, updateRound } from './rounds.js';
 
 export type Seat = Row<'seats'>;
@@ -14,6 +15,14 @@ export interface NewAttempt {
   latencyMs: number;
   excuse?: Excuse | undefined;
   answer: { body: Uint8Array; headers: EpistulaHeaders; code: string } | { fault: Fault; error: string };
+}
+
+/** Seats the miners that a round is dealt to, in sample order. */
+export async function seatMiners(db: Db, roundId: number, dealt: readonly Serving[]): Promise<void> {
+  const seats = dealt.map(({ id, uid, hotkey, endpoint }, position) => {
+    return { round_id: roundId, uid, position, registration_id: id, hotkey, endpoint };
+  });
+  await inSlices(seats, (slice) => db.insertInto('seats').values(slice).execute());
 }
 
 /** In sample order. */
@@ -34,11 +43,11 @@ export function attemptsOf(db: Db, roundId: number): Promise<Attempt[]> {
     .execute();
 }
 
-export async function markFirstSent(db: Db, { round_id, uid }: Seat, at: number): Promise<void> {
+export async function markFirstSent(db: Db, roundId: number, at: number): Promise<void> {
   await db
     .updateTable('seats')
     .set({ first_sent_at: at })
-    .where((eb) => eb.and({ round_id, uid }))
+    .where('round_id', '=', roundId)
     .where('first_sent_at', 'is', null)
     .execute();
 }

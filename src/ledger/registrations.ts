@@ -3,6 +3,10 @@ import { readIdentity } from './identity.js';
 
 export type Registration = Row<'registrations'>;
 
+export type Serving = Registration & { endpoint: string };
+
+export const isServing = (registration: Registration): registration is Serving => registration.endpoint !== null;
+
 export interface Holder {
   uid: number;
   hotkey: string;
