@@ -1,6 +1,8 @@
 import { type Command, Option } from 'commander';
 import { command, count, lazy, reporting } from './define.js';
 
+const role = (): Option => new Option('--role <role>', 'one role only').choices(['validator', 'grader']);
+
 export function declareCommands(assay: Command): void {
   const subnet = (declared: Command): Command =>
     declared
@@ -16,13 +18,17 @@ export function declareCommands(assay: Command): void {
     .action(lazy(async () => (await import('./devnet.js')).devnet));
 
   command(assay, 'run', 'run the validator')
-    .addOption(new Option('--role <role>', 'take one role only').choices(['validator', 'grader']))
+    .addOption(role())
     .option('--dry-run', 'spend real leases, but neither sign nor resend weights')
     .action(lazy(async () => (await import('./run.js')).run));
 
   reporting(assay, 'grade <file>', "grade a problems file with the validator's grader")
     .option('--all-cases', 'run on after a failed case')
     .action(lazy(async () => (await import('./grade.js')).grade));
+
+  reporting(assay, 'status', 'say whether the validator is earning; the exit code follows its health')
+    .addOption(role())
+    .action(lazy(async () => (await import('./status.js')).status));
 
   reporting(assay, 'explain <miner>', 'say why a uid or hotkey has its score').action(
     lazy(async () => (await import('./explain.js')).explain),

@@ -1,4 +1,5 @@
 import Table from 'cli-table3';
+import type { Check } from '../reports/checks.js';
 import { printable } from '../rules/text.js';
 
 type Cell = string | number | null | undefined;
@@ -28,4 +29,15 @@ export function fields(pairs: [name: string, value: Cell][]): string {
   const given = pairs.filter(([, value]) => value || value === 0);
   const width = Math.max(...given.map(([name]) => name.length)) + 2;
   return given.map(([name, value]) => name.padEnd(width) + printable(String(value), 1200)).join('\n');
+}
+
+const MARKS = { ok: '✓', warn: '!', fail: '✗' };
+
+export function checkList(checks: readonly Check[]): string {
+  return fields(
+    checks.flatMap(({ name, state, detail, advice }): [string, Cell][] => [
+      [`${MARKS[state]} ${name}`, detail],
+      ['', advice],
+    ]),
+  );
 }

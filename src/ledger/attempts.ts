@@ -43,6 +43,12 @@ export function attemptsOf(db: Db, roundId: number): Promise<Attempt[]> {
     .execute();
 }
 
+/** Which of these miners have a stored attempt, and the program of each that was accepted. */
+export function programsOf(db: Db, roundId: number, uids: number[]): Promise<Pick<Attempt, 'uid' | 'code_hash'>[]> {
+  const attempts = db.selectFrom('attempts').select(['uid', 'code_hash']);
+  return attempts.where('round_id', '=', roundId).where('uid', 'in', uids).execute();
+}
+
 export async function markFirstSent(db: Db, roundId: number, at: number): Promise<void> {
   await db
     .updateTable('seats')

@@ -76,3 +76,8 @@ export async function leaseOf(db: Db, round: Round): Promise<Lease> {
 export async function suiteOf(db: Db, round: Round): Promise<Suite> {
   return readSuite((await getBlob(db, round.suite_hash)).toString());
 }
+
+/** Newest first. */
+export function latestScoredRounds(db: Db, limit: number): Promise<Round[]> {
+  return db.selectFrom('rounds').selectAll().where('scored_at', 'is not', null).orderBy('id', 'desc').limit(limit).execute();
+}

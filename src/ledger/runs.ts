@@ -60,12 +60,38 @@ export function journalVerdict(db: Db, graded: Graded): Promise<void> {
   });
 }
 
-/** The runs of one grading, by uid. */
-export async function runsOf(db: Db, { roundId, grading }: Grading): Promise<Map<number | null, Run>> {
+/** The runs of one grading, by uid: all of them, or those of some uids. */
+export async function runsOf(db: Db, { roundId, grading }: Grading, uids?: number[]): Promise<Map<number | null, Run>> {
   const runs = await db
     .selectFrom('runs')
     .selectAll()
     .where((eb) => eb.and({ round_id: roundId, grading }))
+    .$if(uids !== undefined, (query) => query.where('uid', 'in', uids ?? []))
     .execute();
   return new Map(runs.map((run) => [run.uid, run]));
+}
+
+/** The highest grading that has a run, or 0. */
+export async function lastGrading(db: Db, roundId: number): Promise<number> {
+  const runs = db.selectFrom('runs').select('grading').where('round_id', '=', roundId);
+  return (await runs.orderBy('grading', 'desc').limit(1).executeTakeFirst())?.grading ?? 0;
+}
+
+/** Newest first: the rounds whose counted grading has a revoked run, and whose evidence is still there. */
+export async function revokedRounds(db: Db, limit: number): Promise<number[]> {
+  const rounds = await db
+    .selectFrom('runs')
+    .innerJoin('rounds', (on) =>
+      on.onRef('rounds.id', '=', 'runs.round_id').onRef('rounds.grading', '=', 'runs.grading'),
+    )
+    .select('rounds.id')
+    .distinct()
+    .where('revoked_at', 'is not', null)
+    .where(({ exists, selectFrom }) =>
+      exists(selectFrom('blob_uses').select('hash').whereRef('blob_uses.round_id', '=', 'rounds.id')),
+    )
+    .orderBy('rounds.id', 'desc')
+    .limit(limit)
+    .execute();
+  return rounds.map(({ id }) => id);
 }

@@ -48,3 +48,18 @@ export function summarise({ statuses, numTests }: Verdict): Summary {
     marks: statuses.map((status) => CASE_STATUSES[status].mark).join(''),
   };
 }
+
+const MAX_RANGES = 12;
+
+/** The cases of each status, counted from 1: `{passed: '1-3', wrong_answer: '4'}`. Long lists are cut. */
+export function casesByStatus(marks: string): Record<string, string> {
+  const statuses = Object.entries(CASE_STATUSES).filter(([, { mark }]) => marks.includes(mark));
+  return Object.fromEntries(
+    statuses.map(([status, { mark }]) => {
+      const ranges = [...marks.matchAll(new RegExp(`[${mark}]+`, 'g'))].map(({ index, 0: { length } }) =>
+        length > 1 ? `${index + 1}-${index + length}` : `${index + 1}`,
+      );
+      return [status, ranges.slice(0, MAX_RANGES).join(',') + (ranges.length > MAX_RANGES ? ',…' : '')];
+    }),
+  );
+}

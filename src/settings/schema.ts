@@ -85,6 +85,11 @@ const temporal = {
 const watching = {
   STATUS_HOST: text.default('127.0.0.1'),
   STATUS_PORT: port.optional(),
+  STATUS_ALLOWED_HOSTS: text
+    .toLowerCase()
+    .transform((names) => names.split(/[\s,]+/))
+    .default([]),
+  MIN_FREE_DISK_GIB: number.min(0).default(2),
   LOG_LEVEL: text
     .toLowerCase()
     .pipe(z.enum(['debug', 'info', 'warn', 'error', 'silent']))

@@ -150,6 +150,21 @@ export interface RoundTables {
   };
   /** One row: what the `rounds` workflow is waiting for. */
   pacing: { id: Generated<number>; next_lease_at: number; why: string; updated_at: number };
+  /** One row while the validator runs: what only its own process can measure. */
+  vitals: {
+    id: Generated<number>;
+    host: string;
+    started_at: number;
+    seen_at: number;
+    dry_run: 0 | 1;
+    status_url: string;
+    temporal_url: string | null;
+    /** Null while Temporal answers and every queue is polled. */
+    polling_problem: string | null;
+    /** How far the problem service's clock is ahead of ours. */
+    clock_skew_ms: number | null;
+    free_bytes: number;
+  };
 }
 
 const TABLES = (bytes: string): string => `
@@ -179,6 +194,7 @@ const TABLES = (bytes: string): string => `
   create index rounds_unarchived on rounds (id) where history_hash is null;
   create index rounds_unexported on rounds (id) where scored_at is not null and exported_at is null;
   create index rounds_scored on rounds (id) where scored_at is not null;
+  create index rounds_by_outcome on rounds (outcome);
   create index rounds_by_end on rounds (id, ended_at);
 
   create table seats (
@@ -217,7 +233,12 @@ const TABLES = (bytes: string): string => `
     content_hash text not null, problem text, seen_at bigint not null, primary key (worker_id, language));
 
   create table pacing (
-    id integer primary key default 1, next_lease_at bigint not null, why text not null, updated_at bigint not null)`;
+    id integer primary key default 1, next_lease_at bigint not null, why text not null, updated_at bigint not null);
+
+  create table vitals (
+    id integer primary key default 1, host text not null, started_at bigint not null, seen_at bigint not null,
+    dry_run integer not null, status_url text not null, temporal_url text, polling_problem text,
+    clock_skew_ms double precision, free_bytes bigint not null)`;
 
 export async function createRoundTables(db: Migrating, dialect: Dialect): Promise<void> {
   await execute(db, TABLES(dialect === 'sqlite' ? 'blob' : 'bytea'));

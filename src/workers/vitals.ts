@@ -1,0 +1,99 @@
+// Measures what the ledger cannot know by itself, and notes it there every few seconds.
+import { hostname } from 'node:os';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { tsToMs } from '@temporalio/common';
+import type { Db } from '../ledger/db.js';
+import { liveGraders, REPORT_EVERY_MS } from '../ledger/graders.js';
+import { namesOf } from '../ledger/identity.js';
+import { clearVitals, noteVitals } from '../ledger/vitals.js';
+import { SAFE_SKEW_MS } from '../reports/checks.js';
+import { datasetDir } from '../reports/dataset.js';
+import { freeBytes } from '../reports/disk.js';
+import { messageOf } from '../rules/errors.js';
+import { printable } from '../rules/text.js';
+import type { Log } from '../settings/log.js';
+import type { Settings } from '../settings/schema.js';
+import { knock } from '../transport/service.js';
+import type { Temporal } from './temporal.js';
+
+const TEMPORAL_LIMIT_MS = 5000;
+/** A worker renews its poll at least once a minute. */
+const POLL_LIMIT_MS = 120_000;
+const QUEUE_TYPES = { workflow: 1, activity: 2 } as const;
+/** The service is not ours, so it is asked for the time seldom, unless the last answer was bad or missing. */
+const CLOCK_EVERY_MS = { good: 900_000, bad: 60_000 };
+
+export interface Watched {
+  db: Db;
+  settings: Settings;
+  dataDir: string;
+  temporal: Temporal;
+  log: Log;
+  dryRun?: boolean | undefined;
+}
+
+export function watchVitals(watched: Watched, statusUrl: string): { close(): Promise<void> } {
+  const { db, settings, dataDir, temporal, log } = watched;
+  const stop = new AbortController();
+  const { signal } = stop;
+  /** Repeats a step, which says how long to wait. */
+  const repeat = async (step: () => Promise<number>): Promise<void> => {
+    while (!signal.aborted) await sleep(await step(), undefined, { signal }).catch(() => {});
+  };
+  const started_at = Date.now();
+  let clock_skew_ms: number | null = null;
+
+  const comparing = repeat(async () => {
+    const answer = await knock(settings, AbortSignal.any([signal, AbortSignal.timeout(5000)])).catch(() => undefined);
+    clock_skew_ms = answer?.skewMs ?? null;
+    return clock_skew_ms !== null && Math.abs(clock_skew_ms) <= SAFE_SKEW_MS ? CLOCK_EVERY_MS.good : CLOCK_EVERY_MS.bad;
+  });
+  const noting = repeat(async () => {
+    try {
+      await noteVitals(db, {
+        host: hostname(),
+        started_at,
+        dry_run: watched.dryRun ? 1 : 0,
+        status_url: statusUrl,
+        temporal_url: temporal.uiUrl ?? null,
+        polling_problem: await pollingProblem(db, temporal, signal),
+        free_bytes: await freeBytes([dataDir, datasetDir(watched)]),
+        clock_skew_ms,
+      });
+    } catch (error) {
+      log.warn(`Cannot note the validator's health: ${messageOf(error)}`);
+    }
+    return REPORT_EVERY_MS;
+  });
+  return {
+    async close() {
+      stop.abort();
+      await Promise.all([comparing, noting]);
+      // If the ledger is gone too, the note goes stale by itself.
+      await clearVitals(db).catch(() => {});
+    },
+  };
+}
+
+/** Asks the server, since a worker that has stopped polling may not know it. */
+async function pollingProblem(db: Db, { client, namespace }: Temporal, signal: AbortSignal): Promise<string | null> {
+  const names = await namesOf(db);
+  const hashes = (await liveGraders(db)).filter(({ problem }) => problem === null).map((g) => g.content_hash);
+  const queues = [
+    { name: names.validatorQueue, kind: 'workflow' as const },
+    ...[names.validatorQueue, ...new Set(hashes.map(names.graderQueue))].map((name) => ({ name, kind: 'activity' as const })),
+  ];
+  const limit = AbortSignal.any([signal, AbortSignal.timeout(TEMPORAL_LIMIT_MS)]);
+  try {
+    for (const { name, kind } of queues) {
+      const { pollers } = await client.withAbortSignal(limit, () =>
+        client.workflowService.describeTaskQueue({ namespace, taskQueue: { name }, taskQueueType: QUEUE_TYPES[kind] }),
+      );
+      const polled = pollers.some(({ lastAccessTime }) => Date.now() - tsToMs(lastAccessTime) < POLL_LIMIT_MS);
+      if (!polled) return `no worker polls ${name} for ${kind} tasks`;
+    }
+    return null;
+  } catch (error) {
+    return limit.aborted ? 'Temporal does not answer' : printable(`Temporal fails: ${messageOf(error)}`);
+  }
+}
