@@ -1,9 +1,8 @@
 // Epistula version 2: how requests and miner responses are signed.
 import { randomUUID } from 'node:crypto';
+import { MAX_SKEW_MS } from '../rules/policy.js';
 import { sha256 } from './hash.js';
 import { type Hotkey, verifySignature } from './hotkey.js';
-
-export const MAX_SKEW_MS = 8000;
 
 const HEADER_NAMES = [
   'Epistula-Version',

@@ -11,3 +11,6 @@ export const POLICY = {
   windowMinSamples: 4,
   minWeightObservations: 4,
 } as const;
+
+/** How far a signature's timestamp may be from its receiver's clock. */
+export const MAX_SKEW_MS = 8000;

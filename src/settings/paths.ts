@@ -9,5 +9,7 @@ export function packagePath(...parts: string[]): string {
 
 /** Where Assay keeps the programs that it installs. */
 export function cachePath(...parts: string[]): string {
-  return join(process.env.ASSAY_CACHE_DIR ?? envPaths('assay', { suffix: '' }).cache, ...parts);
+  // Root's sandboxes run as another user, who cannot read root's home folder.
+  const usual = process.getuid?.() === 0 ? '/var/cache/assay' : envPaths('assay', { suffix: '' }).cache;
+  return join(process.env.ASSAY_CACHE_DIR ?? usual, ...parts);
 }

@@ -46,11 +46,11 @@ const miners = {
 
 const grading = {
   EXECUTOR: z.enum(['docker', 'bubblewrap'], 'must be docker or bubblewrap; nothing runs unsandboxed').optional(),
-  DOCKER_HOST: text.optional(),
+  DOCKER_HOST: text.regex(/^(unix|tcp):\/\/./, 'must start with unix:// or tcp://').optional(),
   DOCKER_IMAGE: image.default(
     'python:3.12-slim@sha256:57cd7c3a7a273101a6485ba99423ee568157882804b1124b4dd04266317710de',
   ),
-  RUST_DOCKER_IMAGE: image.optional(),
+  RUST_DOCKER_IMAGE: image.default('sha256:bc05667bf1dacdbeb1491f15aacfeacc99ef3607f3b65274d62a509a003625fa'),
   DOCKER_RUNTIME: text.optional(),
   DOCKER_MEMORY: bytes.prefault('256m'),
   DOCKER_CPUS: number.positive().max(256).default(1),

@@ -1,0 +1,8 @@
+import type { Language } from '../../protocol/messages.js';
+import type { Builtin } from './builtin.js';
+import { python } from './python.js';
+import { rust } from './rust.js';
+
+export type Builtins = Record<Language, Builtin>;
+
+export const BUILTINS: Builtins = { python, rust };
