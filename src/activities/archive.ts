@@ -14,7 +14,12 @@ const ROUNDS_PER_CALL = 20;
 /** The archive of a round whose workflow Temporal no longer had. */
 const NO_HISTORY = '{"events":[]}';
 
-export async function statusOf(client: Client, workflowId: string): Promise<string> {
+export async function historyOf(client: Client, workflowId: string): Promise<string> {
+  if ((await statusOf(client, workflowId)) === 'NOT_FOUND') return NO_HISTORY;
+  return historyToJSON(await client.workflow.getHandle(workflowId).fetchHistory());
+}
+
+async function statusOf(client: Client, workflowId: string): Promise<string> {
   try {
     return (await client.workflow.getHandle(workflowId).describe()).status.name;
   } catch (error) {
@@ -38,8 +43,7 @@ export async function tendRounds(validator: Pick<Validator, 'db' | 'client' | 'n
       }
       await end(validator, id, { outcome: 'abandoned', reason: `its workflow was ${status.toLowerCase()}` });
     }
-    const handle = client.workflow.getHandle(names.challenge(id));
-    await keepHistory(db, id, status === 'NOT_FOUND' ? NO_HISTORY : historyToJSON(await handle.fetchHistory()));
+    await keepHistory(db, id, await historyOf(client, names.challenge(id)));
   }
 }
 

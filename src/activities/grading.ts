@@ -10,7 +10,7 @@ import { type Grading, journalVerdict, type Run, runsOf } from '../ledger/runs.j
 import type { Suite } from '../protocol/cases.js';
 import { casesByStatus, type Result, summarise, type Verdict } from '../rules/verdict.js';
 import type { Log } from '../settings/log.js';
-import type { Grader } from '../verifiers/grader.js';
+import type { Grader } from '../verifiers/builtin/grader.js';
 import { stagedAs, Staging } from './staging.js';
 
 export interface Batch extends Grading {
@@ -75,7 +75,7 @@ export function gradingActivities(parts: GraderParts): GradingActivities {
     const round = await getRound(db, batch.roundId);
     const suite = await suiteFor(round);
     const journal = ({ uid, codeHash }: Program, verdict: Verdict): Promise<void> =>
-      journalVerdict(db, { ...batch, uid, codeHash, suiteHash: round.suite_hash ?? '', backend: grader.backend, verdict });
+      journalVerdict(db, { ...batch, uid, codeHash, suiteHash: round.suite_hash ?? '', backend: grader.backend.name, verdict });
     /** Journals the verdicts that need no probe, and returns the rest. */
     const run = async (some: Program[]): Promise<[Program, Verdict][]> => {
       const errors = some.map(async (program): Promise<[Program, Verdict][]> => {

@@ -12,7 +12,7 @@ import { printable } from '../rules/text.js';
 import { timingOf } from '../rules/timing.js';
 import type { Accepted, Failure } from '../transport/service.js';
 import { refreshRegistrations } from './metagraph.js';
-import { builtinFor, isConfigured, type Pin, readyPin } from './pin.js';
+import { builtinFor, hasConformed, type Pin, readyPin } from './pin.js';
 import { end, type Ended, leasedStep, retryQuietly, type Validator } from './validator.js';
 
 const METAGRAPH_FRESH_MS = 60_000;
@@ -117,7 +117,7 @@ export function leaseActivities(validator: Validator): LeaseActivities {
       leasedStep<Seated>(validator, roundId, async (round) => {
         const pin = await readyPin(db, builtinFor(round), round.implementation_id);
         if (!pin) {
-          const mayCome = Context.current().info.attempt < GRADER_WAIT_ATTEMPTS && isConfigured(round, settings);
+          const mayCome = Context.current().info.attempt < GRADER_WAIT_ATTEMPTS && (await hasConformed(db, builtinFor(round)));
           if (mayCome || round.dealt_at) throw retryQuietly('no grader is ready');
           return { outcome: 'grader_unready', reason: `no conforming ${round.language} grader is ready` };
         }

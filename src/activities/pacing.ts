@@ -1,5 +1,4 @@
 // What the `rounds` workflow does between leases.
-import { liveGraders } from '../ledger/graders.js';
 import { notePacing } from '../ledger/pacing.js';
 import { pruneBlobs } from '../ledger/prune.js';
 import { isServing } from '../ledger/registrations.js';
@@ -10,8 +9,7 @@ import { MAX_OPEN_ROUNDS } from '../rules/pacing.js';
 import { printable } from '../rules/text.js';
 import { tendRounds } from './archive.js';
 import { refreshRegistrations } from './metagraph.js';
-import { graderObstacle } from './pin.js';
-import { regradeRevoked } from './regrade.js';
+import { graderObstacle } from './readiness.js';
 import type { Validator } from './validator.js';
 
 export type Prepared = { blockMs: number } & ({ roundId: number } | { obstacle: string });
@@ -33,7 +31,7 @@ export function pacingActivities(validator: Validator, hold?: Hold): PacingActiv
     const unrevealed = open.find(({ suite_hash }) => !suite_hash);
     if (unrevealed) return `round ${unrevealed.id} is not yet revealed`;
     if (open.length >= MAX_OPEN_ROUNDS) return `${open.length} rounds are still being graded`;
-    const waitingFor = (await hold?.()) ?? (await graderObstacle(db, await liveGraders(db)));
+    const waitingFor = (await hold?.()) ?? (await graderObstacle(validator));
     if (waitingFor) return waitingFor;
     try {
       const serving = (await refreshRegistrations(validator)).filter(isServing).length;
@@ -46,7 +44,6 @@ export function pacingActivities(validator: Validator, hold?: Hold): PacingActiv
   let lastObstacle: string | undefined;
   const chores = {
     'archive rounds': () => tendRounds(validator),
-    'regrade revoked rounds': () => regradeRevoked(validator),
     'export the dataset': () => exportDataset(db, validator),
     'prune blobs': () => pruneBlobs(db, settings.BLOB_RETENTION_DAYS),
   };

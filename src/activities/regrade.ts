@@ -1,13 +1,12 @@
 // Grading a round again, from its stored evidence.
 import { ApplicationFailure } from '@temporalio/activity';
-import type { Client, WorkflowHandle } from '@temporalio/client';
+import type { WorkflowHandle } from '@temporalio/client';
 import { findBlob } from '../ledger/blobs.js';
 import type { Db } from '../ledger/db.js';
-import { namesOf } from '../ledger/identity.js';
 import { attemptsOf } from '../ledger/attempts.js';
 import { getRound, type Round } from '../ledger/rounds.js';
 import { lastGrading, revokedRounds } from '../ledger/runs.js';
-import { WORKFLOW_TASK_TIMEOUT_MS } from '../rules/challenge-start.js';
+import { type Starter, startOnRegistry } from './registry.js';
 
 /** Regrades share the graders with live rounds, so a large revocation is worked off a few at a time. */
 const REGRADES_AT_ONCE = 4;
@@ -48,25 +47,10 @@ export function regradeActivities({ db }: { db: Db }): RegradeActivities {
   };
 }
 
-interface Starter {
-  db: Db;
-  client: Client;
-}
-
 /** A round has one regrade at a time. If one is running already, this returns that one, whatever its input. */
-export async function startRegrade(
-  { db, client }: Starter,
-  input: RegradeInput,
-): Promise<WorkflowHandle<() => Promise<RegradeResult>>> {
-  const names = await namesOf(db);
-  return client.workflow.start('regrade', {
-    workflowId: names.of(`regrade-${input.roundId}`),
-    taskQueue: names.registryQueue,
-    args: [input],
-    workflowIdConflictPolicy: 'USE_EXISTING',
-    workflowTaskTimeout: WORKFLOW_TASK_TIMEOUT_MS,
-    staticSummary: `${input.apply ? 'Regrade' : 'Preview a regrade of'} round ${input.roundId}`,
-  });
+export function startRegrade(starter: Starter, input: RegradeInput): Promise<WorkflowHandle<() => Promise<RegradeResult>>> {
+  const summary = `${input.apply ? 'Regrade' : 'Preview a regrade of'} round ${input.roundId}`;
+  return startOnRegistry(starter, 'regrade', input.roundId, summary, input);
 }
 
 /** Starts regrades for the newest rounds that a revocation has left counting for no one. */

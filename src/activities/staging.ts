@@ -6,7 +6,7 @@ import type { Db } from '../ledger/db.js';
 import { getRound } from '../ledger/rounds.js';
 import { messageOf } from '../rules/errors.js';
 import type { Log } from '../settings/log.js';
-import type { Grader } from '../verifiers/grader.js';
+import type { Grader } from '../verifiers/builtin/grader.js';
 
 const ARRIVAL_POLL_MS = 100;
 const END_POLL_MS = 500;
@@ -43,7 +43,7 @@ export class Staging {
     while (!(await getRound(db, roundId)).outcome) {
       for (const { uid, code_hash } of awaited.size > 0 ? await programsOf(db, roundId, [...awaited]) : []) {
         const code = code_hash && (await getBlob(db, code_hash)).toString();
-        if (awaited.delete(uid) && code !== null) grader.stage(stagedAs(roundId, uid), code);
+        if (awaited.delete(uid) && code !== null) void grader.stage(stagedAs(roundId, uid), code);
       }
       await sleep(awaited.size > 0 ? ARRIVAL_POLL_MS : END_POLL_MS, undefined, { signal: stopping });
     }

@@ -29,3 +29,10 @@ export function count(max: number): (text: string) => number {
     throw new InvalidArgumentError(`It must be a whole number from 1 to ${max}.`);
   };
 }
+
+/** Collects repeated `NAME=VALUE` options. */
+export function pairs(text: string, earlier: Record<string, string> = {}): Record<string, string> {
+  const [, name, value] = /^([^=]+)=(.+)$/s.exec(text) ?? [];
+  if (!name || !value || Object.hasOwn(earlier, name)) throw new InvalidArgumentError('It must be NAME=FILE, once for each name.');
+  return { ...earlier, [name]: value };
+}

@@ -1,8 +1,7 @@
-import { findRound } from '../ledger/rounds.js';
+import { namedRound } from '../ledger/rounds.js';
 import { duration, shortKey, timestamp } from '../reports/format.js';
 import { legendOf, spaced } from '../reports/reasons.js';
 import { type RoundReport, roundReport, STEPS, verdictOf } from '../reports/rounds.js';
-import { printable } from '../rules/text.js';
 import { CASE_STATUSES } from '../rules/verdict.js';
 import { type CommonOptions, withLedger } from './context.js';
 import { fields, report, table } from './print.js';
@@ -10,11 +9,7 @@ import { fields, report, table } from './print.js';
 const NOT_RUN = '-';
 
 export function show(id: string, options: CommonOptions): Promise<void> {
-  return withLedger(options, async (db) => {
-    const round = await findRound(db, id);
-    if (!round) throw new Error(`There is no round ${printable(id)}. \`assay rounds list\` names them.`);
-    report(options, await roundReport(db, round), render);
-  });
+  return withLedger(options, async (db) => report(options, await roundReport(db, await namedRound(db, id)), render));
 }
 
 function render(round: RoundReport): string {

@@ -26,6 +26,12 @@ export async function findRound(db: Db, name: string): Promise<Round | undefined
   return numbered ?? rounds.where('challenge_id', '=', name).executeTakeFirst();
 }
 
+export async function namedRound(db: Db, name: string): Promise<Round> {
+  const round = await findRound(db, name);
+  if (!round) throw new Error(`There is no round ${printable(name)}. \`assay rounds list\` names them.`);
+  return round;
+}
+
 /** Newest first. */
 export function latestRounds(db: Db, limit: number): Promise<Round[]> {
   return db.selectFrom('rounds').selectAll().orderBy('id', 'desc').limit(limit).execute();

@@ -5,6 +5,14 @@ import { type Db, type Row, write } from './db.js';
 
 export type Run = Row<'runs'>;
 
+/** A run's inputs: a blob hash for each artifact role and reference key. */
+export interface Inputs {
+  artifacts: Record<string, string>;
+  reference: Record<string, string>;
+  /** The file name of each, under such keys as `artifacts/assignment`. */
+  names?: Record<string, string>;
+}
+
 /** What a built-in's run calls its inputs and its one piece of evidence. */
 export const PROGRAM_ROLE = 'program';
 export const CASES_KEY = 'cases';

@@ -9,6 +9,8 @@ const CASE_MEMBERS = new Set(['args', 'kwargs', 'expected']);
 /** A message holds a list, the list holds cases, and a case holds the members. */
 const CASE_DEPTH = 3;
 
+const isCaseMember = (key: string, depth: number): boolean => depth === CASE_DEPTH && CASE_MEMBERS.has(key);
+
 // The mark is kept so that the parser refuses it: signed bytes are never normalised.
 const utf8 = new TextDecoder('utf-8', { fatal: true, ignoreBOM: true });
 
@@ -24,10 +26,10 @@ export function decodeMessage<S extends z.ZodType>(schema: S, body: Uint8Array):
 }
 
 /** Reads a JSON document whose cases keep their original text. */
-export function decodeText<S extends z.ZodType>(schema: S, text: string, limits: ParseOptions): Decoded<z.output<S>> {
+export function decodeText<S extends z.ZodType>(schema: S, text: string, limits: ParseOptions, keepRaw = isCaseMember): Decoded<z.output<S>> {
   let document: ExactValue;
   try {
-    document = parseExact(text, { ...limits, keepRaw: (key, depth) => depth === CASE_DEPTH && CASE_MEMBERS.has(key) });
+    document = parseExact(text, { ...limits, keepRaw });
   } catch (error) {
     if (error instanceof JsonError) return { ok: false, problem: `not JSON: ${error.message}` };
     throw error;

@@ -7,7 +7,7 @@ import { OUTCOMES } from '../rules/outcomes.js';
 import type { Settings } from '../settings/schema.js';
 import { type Check, clockFinding, diskFinding, fail, type Finding, ok, warn } from './checks.js';
 import { duration, plural, relative } from './format.js';
-import type { WeightReport } from './weights.js';
+import { type WeightReport, weightsFinding } from './weights.js';
 
 const SILENT_FOR_MS = 30_000;
 const FAILED_ROUNDS = 5;
@@ -38,7 +38,7 @@ export function judge(facts: Facts, settings: Settings): Check[] {
     validator: validatorFinding(facts),
     workers: vitals && pollingFinding(vitals),
     rounds: vitals && roundsFinding(facts, vitals),
-    weights: weightsFinding(facts.weights, vitals),
+    weights: weightsFinding(facts.weights, Boolean(vitals?.dry_run)),
     sandbox: sandboxFinding(facts.graders),
     clock: vitals && clockFinding(vitals.clock_skew_ms),
     disk: vitals && diskFinding(vitals.free_bytes, settings),
@@ -91,17 +91,14 @@ function roundsFinding({ rounds, pacing, now }: Facts, { started_at }: Vitals): 
   return ok(ended ? `round ${ended.id} ended as ${ended.outcome}` : 'none has ended yet');
 }
 
-function weightsFinding(_weights: WeightReport, _vitals: Vitals | undefined): Finding {
-  throw new Error('WEIGHTS');
-}
-
 export function sandboxFinding(graders: readonly GraderReport[]): Finding {
   if (graders.length === 0) return fail('no grader is running', 'Start one with `assay run --role grader`.');
   const broken = graders.filter(({ problem }) => problem !== null);
   const working = new Set(graders.filter(({ problem }) => problem === null).map(({ worker_id }) => worker_id));
   const [first] = broken;
   if (!first) return ok(`${plural(working.size, 'grader')} ready`);
-  const unserved = broken.find(({ language }) => !graders.some((g) => g.language === language && g.problem === null));
+  // Without Python nothing is leased. Without Rust, only its rounds are dropped.
+  const unserved = graders.some((g) => g.language === 'python' && !g.problem) ? undefined : broken.find((g) => g.language === 'python');
   const { host, language, problem } = unserved ?? first;
   return (unserved ? fail : warn)(`${language} on ${host}: ${problem}`, `Run \`assay doctor --role grader\` on ${host}.`);
 }

@@ -1,10 +1,13 @@
 // Every setting, under its name in a `.env` file. docs/settings.md describes them.
 import { z } from 'zod';
 
-const flag = (fallback: boolean): z.ZodType<boolean> =>
+export const DEFAULT_PYTHON_IMAGE =
+  'python:3.12-slim@sha256:57cd7c3a7a273101a6485ba99423ee568157882804b1124b4dd04266317710de';
+
+export const flag = (fallback: boolean): z.ZodType<boolean> =>
   z.stringbool({ error: 'must be true or false' }).default(fallback);
-const number = z.coerce.number({ error: 'must be a number' });
-const integer = (min: number, max: number): z.ZodCoercedNumber =>
+export const number = z.coerce.number({ error: 'must be a number' });
+export const integer = (min: number, max: number): z.ZodCoercedNumber =>
   number.int('must be a whole number').min(min).max(max);
 const port = integer(0, 65_535);
 const text = z.string();
@@ -47,9 +50,7 @@ const miners = {
 const grading = {
   EXECUTOR: z.enum(['docker', 'bubblewrap'], 'must be docker or bubblewrap; nothing runs unsandboxed').optional(),
   DOCKER_HOST: text.regex(/^(unix|tcp):\/\/./, 'must start with unix:// or tcp://').optional(),
-  DOCKER_IMAGE: image.default(
-    'python:3.12-slim@sha256:57cd7c3a7a273101a6485ba99423ee568157882804b1124b4dd04266317710de',
-  ),
+  DOCKER_IMAGE: image.default(DEFAULT_PYTHON_IMAGE),
   RUST_DOCKER_IMAGE: image.default('sha256:bc05667bf1dacdbeb1491f15aacfeacc99ef3607f3b65274d62a509a003625fa'),
   DOCKER_RUNTIME: text.optional(),
   DOCKER_MEMORY: bytes.prefault('256m'),

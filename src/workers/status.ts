@@ -1,9 +1,6 @@
 // The validator's one HTTP port: the status page, /healthz, /metrics and the registry's API. All of it is read-only.
-import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
-import { createServer, type Server } from 'node:http';
-import { type AddressInfo, isIP, isIPv6 } from 'node:net';
-import { getRequestListener } from '@hono/node-server';
+import { isIP } from 'node:net';
 import { Hono, type MiddlewareHandler } from 'hono';
 import { secureHeaders } from 'hono/secure-headers';
 import { namesOf, readIdentity } from '../ledger/identity.js';
@@ -18,41 +15,24 @@ import { readStatus } from '../reports/status.js';
 import { codeOf, messageOf, UsageError } from '../rules/errors.js';
 import { packagePath } from '../settings/paths.js';
 import type { Settings } from '../settings/schema.js';
+import { listen, type Listening } from '../transport/listen.js';
+import { registryApi } from './registry-api.js';
 import { type Watched, watchVitals } from './vitals.js';
 
 const DEFAULT_PORT = 8235;
 
-export interface StatusServer {
-  url: string;
-  close(): Promise<void>;
-}
-
 /** Serves the status, and keeps the ledger's vitals fresh. Start it after the workers, and close it before them. */
-export async function startStatus(watched: Watched): Promise<StatusServer> {
-  const handle = getRequestListener(statusApp(watched).fetch, { overrideGlobalObjects: false });
-  const server = createServer((request, response) => void handle(request, response));
-  const url = await listen(server, watched.settings);
-  const vitals = watchVitals(watched, url);
-  return {
-    url,
-    async close() {
-      server.close().closeAllConnections();
-      await vitals.close();
-    },
-  };
-}
-
-async function listen(server: Server, { STATUS_HOST, STATUS_PORT }: Settings): Promise<string> {
-  const on = (port: number): Promise<unknown> => once(server.listen(port, STATUS_HOST), 'listening');
-  await on(STATUS_PORT ?? DEFAULT_PORT)
+export async function startStatus(watched: Watched): Promise<Listening> {
+  const { STATUS_HOST, STATUS_PORT } = watched.settings;
+  const app = statusApp(watched);
+  const server = await listen(app, STATUS_HOST, STATUS_PORT ?? DEFAULT_PORT)
     // A demo may run beside a validator.
-    .catch((error: Error) => (STATUS_PORT === undefined && codeOf(error) === 'EADDRINUSE' ? on(0) : Promise.reject(error)))
+    .catch((error: Error) => (STATUS_PORT === undefined && codeOf(error) === 'EADDRINUSE' ? listen(app, STATUS_HOST, 0) : Promise.reject(error)))
     .catch((error: unknown) => {
       throw new UsageError(`STATUS_HOST, STATUS_PORT: ${messageOf(error)}`);
     });
-  const { address, port } = server.address() as AddressInfo;
-  const host = address === '0.0.0.0' || address === '::' ? '127.0.0.1' : address;
-  return `http://${isIPv6(host) ? `[${host}]` : host}:${port}`;
+  const vitals = watchVitals(watched, server.url);
+  return { ...server, close: () => server.close().then(() => vitals.close()) };
 }
 
 /** Keeps out a web page that the operator happens to have open, which can reach loopback through the browser. */
@@ -99,6 +79,7 @@ function statusApp({ db, settings, temporal, log }: Watched): Hono {
       const workflowUrl = temporalUrl && `${temporalUrl}/${(await namesOf(db)).challenge(round.id)}`;
       return c.html(framed(`Round ${round.id}`, !round.outcome, roundPage(await roundReport(db, round), workflowUrl)));
     })
+    .route('/api', registryApi(db))
     .get('/style.css', (c) => c.body(style, 200, { 'content-type': 'text/css; charset=utf-8' }))
     .get('/healthz', async (c) => {
       const { healthy, checks } = await readStatus(db, settings);

@@ -1,6 +1,5 @@
 // Measures what the ledger cannot know by itself, and notes it there every few seconds.
 import { hostname } from 'node:os';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { tsToMs } from '@temporalio/common';
 import type { Db } from '../ledger/db.js';
 import { liveGraders, REPORT_EVERY_MS } from '../ledger/graders.js';
@@ -14,6 +13,7 @@ import { printable } from '../rules/text.js';
 import type { Log } from '../settings/log.js';
 import type { Settings } from '../settings/schema.js';
 import { knock } from '../transport/service.js';
+import { repeat } from './repeat.js';
 import type { Temporal } from './temporal.js';
 
 const TEMPORAL_LIMIT_MS = 5000;
@@ -34,41 +34,29 @@ export interface Watched {
 
 export function watchVitals(watched: Watched, statusUrl: string): { close(): Promise<void> } {
   const { db, settings, dataDir, temporal, log } = watched;
-  const stop = new AbortController();
-  const { signal } = stop;
-  /** Repeats a step, which says how long to wait. */
-  const repeat = async (step: () => Promise<number>): Promise<void> => {
-    while (!signal.aborted) await sleep(await step(), undefined, { signal }).catch(() => {});
-  };
   const started_at = Date.now();
   let clock_skew_ms: number | null = null;
+  const clockPauseMs = (): number => CLOCK_EVERY_MS[clock_skew_ms !== null && Math.abs(clock_skew_ms) <= SAFE_SKEW_MS ? 'good' : 'bad'];
 
-  const comparing = repeat(async () => {
+  const comparing = repeat('compare clocks', log, clockPauseMs, async (signal) => {
     const answer = await knock(settings, AbortSignal.any([signal, AbortSignal.timeout(5000)])).catch(() => undefined);
     clock_skew_ms = answer?.skewMs ?? null;
-    return clock_skew_ms !== null && Math.abs(clock_skew_ms) <= SAFE_SKEW_MS ? CLOCK_EVERY_MS.good : CLOCK_EVERY_MS.bad;
   });
-  const noting = repeat(async () => {
-    try {
-      await noteVitals(db, {
-        host: hostname(),
-        started_at,
-        dry_run: watched.dryRun ? 1 : 0,
-        status_url: statusUrl,
-        temporal_url: temporal.uiUrl ?? null,
-        polling_problem: await pollingProblem(db, temporal, signal),
-        free_bytes: await freeBytes([dataDir, datasetDir(watched)]),
-        clock_skew_ms,
-      });
-    } catch (error) {
-      log.warn(`Cannot note the validator's health: ${messageOf(error)}`);
-    }
-    return REPORT_EVERY_MS;
-  });
+  const note = async (signal: AbortSignal): Promise<void> =>
+    noteVitals(db, {
+      host: hostname(),
+      started_at,
+      dry_run: watched.dryRun ? 1 : 0,
+      status_url: statusUrl,
+      temporal_url: temporal.uiUrl ?? null,
+      polling_problem: await pollingProblem(db, temporal, signal),
+      free_bytes: await freeBytes([dataDir, datasetDir(watched)]),
+      clock_skew_ms,
+    });
+  const noting = repeat("note the validator's health", log, () => REPORT_EVERY_MS, note);
   return {
     async close() {
-      stop.abort();
-      await Promise.all([comparing, noting]);
+      await Promise.all([comparing.close(), noting.close()]);
       // If the ledger is gone too, the note goes stale by itself.
       await clearVitals(db).catch(() => {});
     },

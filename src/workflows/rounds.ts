@@ -22,7 +22,7 @@ export async function rounds(state: RoundsState): Promise<never> {
 
   async function upkeep(why: string): Promise<void> {
     setCurrentDetails(`The next lease waits for: ${why.replace(/[^\w ,:-]/g, ' ')}`);
-    const chores = step<PacingActivities>('Archive, export, regrade and prune', attempts(1));
+    const chores = step<PacingActivities>('Archive, export and prune', attempts(1));
     await chores.upkeep({ nextLeaseAt: state.nextLeaseAt, why }).catch(unlessCancelled);
   }
 

@@ -73,8 +73,16 @@ function roundTable(rounds: RoundRow[], now: number): Html {
   );
 }
 
-function submissionTable(_status: Status): Html {
-  throw new Error('WEIGHTS');
+const SUBMISSION_TONES = { signed: 'accent', committed: 'accent', applied: 'ok', superseded: 'idle', unapplied: 'fail', failed: 'fail' };
+
+function submissionTable({ weights, now }: Status): Html {
+  const rows = weights.submissions.map(({ created_at, status, included_block, miners, reason }) => [
+    relative(created_at, now),
+    dot(SUBMISSION_TONES[status], status),
+    included_block,
+    prose(reason ?? plural(miners, 'miner')),
+  ]);
+  return table(['sent', 'status', 'block', 'detail'], rows, `None yet${weights.skipped ? `: ${weights.skipped}` : ''}.`);
 }
 
 function leaderboard(standings: Standing[]): Html {

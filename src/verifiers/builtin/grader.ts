@@ -64,7 +64,7 @@ export class Grader {
 
   constructor(
     readonly builtin: Builtin,
-    private readonly runtime: Runtime,
+    readonly runtime: Runtime,
     readonly backend: Backend,
     private readonly capacity: Capacity,
   ) {

@@ -1,0 +1,107 @@
+// One connection to subtensor at a time: a deadline on every call, and the next endpoint whenever it goes bad.
+import { ApiPromise, WsProvider } from '@polkadot/api';
+import pTimeout from 'p-timeout';
+import { messageOf } from '../rules/errors.js';
+import { printable } from '../rules/text.js';
+
+const CALL_LIMIT_MS = 15_000;
+/** An error that we do not recognise may still be the connection's fault. */
+const MAX_FAILURES = 3;
+
+/** Subtensor's own extensions add no bytes. */
+export const SIGNED_EXTENSIONS = Object.fromEntries(
+  ['SudoTransactionExtension', 'CheckShieldedTxValidity', 'SubtensorTransactionExtension', 'DrandPriority'].map((name) => [
+    name,
+    { extrinsic: {}, payload: {} },
+  ]),
+);
+
+interface Connection {
+  provider: WsProvider;
+  api: Promise<ApiPromise>;
+  /** Aborts when the connection is given up, and with it every call that is waiting. */
+  lost: AbortController;
+  failures: number;
+}
+
+export class Link {
+  /** That of the first chain that answered. Every later connection must agree. */
+  genesisHash: string | undefined;
+  #connection: Connection | undefined;
+  #turn = 0;
+  #closed = false;
+
+  constructor(
+    private readonly endpoints: string[],
+    private readonly callLimitMs = CALL_LIMIT_MS,
+  ) {}
+
+  async call<T>(work: (api: ApiPromise) => Promise<T>): Promise<T> {
+    const { connection, api } = await this.#open();
+    const result = await this.#within(connection, work(api));
+    connection.failures = 0;
+    return result;
+  }
+
+  /** The next call connects afresh. */
+  reset(): void {
+    if (this.#connection) this.#drop(this.#connection);
+  }
+
+  close(): void {
+    this.#closed = true;
+    this.reset();
+  }
+
+  /** Tries each endpoint once. */
+  async #open(): Promise<{ connection: Connection; api: ApiPromise }> {
+    for (let tried = 1; ; tried++) {
+      if (this.#closed) throw new Error('the chain connection is closed');
+      const connection = (this.#connection ??= this.#connect());
+      try {
+        return { connection, api: await this.#within(connection, connection.api) };
+      } catch (error) {
+        this.#drop(connection);
+        if (tried >= this.endpoints.length) throw error;
+      }
+    }
+  }
+
+  #connect(): Connection {
+    const endpoint = this.endpoints[this.#turn++ % this.endpoints.length] ?? '';
+    // An endpoint's path often holds an API key.
+    const { host } = new URL(endpoint);
+    const provider = new WsProvider(endpoint, false);
+    const created = ApiPromise.create({ provider, signedExtensions: SIGNED_EXTENSIONS, noInitWarn: true, throwOnConnect: true });
+    const api = provider.connect().then(async () => {
+      const genesisHash = (await created).genesisHash.toHex();
+      if ((this.genesisHash ??= genesisHash) !== genesisHash) throw new Error(`${host} is on another chain`);
+      return created;
+    });
+    const connection = { provider, api, lost: new AbortController(), failures: 0 };
+    created.catch(() => {});
+    for (const event of ['disconnected', 'error'] as const) provider.on(event, () => this.#drop(connection, `no connection to ${host}`));
+    return connection;
+  }
+
+  async #within<T>(connection: Connection, work: Promise<T>): Promise<T> {
+    const mute = setTimeout(() => this.#drop(connection, `the chain did not answer within ${this.callLimitMs / 1000} s`), this.callLimitMs);
+    work.catch(() => {});
+    try {
+      return await pTimeout(work, { milliseconds: Infinity, signal: connection.lost.signal });
+    } catch (error) {
+      if (++connection.failures >= MAX_FAILURES) this.#drop(connection);
+      throw new Error(printable(messageOf(error)), { cause: error });
+    } finally {
+      clearTimeout(mute);
+    }
+  }
+
+  #drop(connection: Connection, why = 'the chain connection was replaced'): void {
+    if (this.#connection !== connection) return;
+    connection.lost.abort(new Error(why));
+    this.#connection = undefined;
+    connection.api.then((api) => api.disconnect()).catch(() => {});
+    connection.provider.disconnect().catch(() => {});
+  }
+}

@@ -1,0 +1,34 @@
+import { regradeRevoked } from '../activities/regrade.js';
+import { currentImplementation, getImplementation } from '../ledger/implementations.js';
+import { revokedRounds } from '../ledger/runs.js';
+import { revokeRuns } from '../ledger/verifications.js';
+import { plural } from '../reports/format.js';
+import { UsageError } from '../rules/errors.js';
+import { withWorkbench } from '../workers/workbench.js';
+import { type CommonOptions, withLedger } from './context.js';
+import { report } from './print.js';
+
+export function revoke(id: string, options: CommonOptions & { reason: string; run?: string[] }): Promise<void> {
+  if (!options.reason.trim()) throw new UsageError('--reason: must say why.');
+  return withLedger(options, async (db, context) => {
+    const implementation = await getImplementation(db, id);
+    const revoked = await revokeRuns(db, id, options.reason, options.run);
+    const waiting = async (): Promise<number> => (await revokedRounds(db, Number.MAX_SAFE_INTEGER)).length;
+    const [affected, current] = [await waiting(), await currentImplementation(db, implementation)];
+
+    // The ledger remembers what is left, so a validator goes on with it if this command is stopped.
+    if (affected > 0 && current) {
+      await withWorkbench({ db, ...context }, async (workbench) => {
+        if (!(await workbench.pinFor(current))) return;
+        for (let started = await regradeRevoked(workbench); started.length > 0; started = await regradeRevoked(workbench)) {
+          await Promise.all(started.map((handle) => handle.result()));
+        }
+      });
+    }
+    const left = await waiting();
+    report(options, { revoked_runs: revoked, regraded_rounds: affected - left, waiting_rounds: left }, () => {
+      const rest = left > 0 ? ` ${plural(left, 'round')} will count for no one until a validator with a conforming grader has regraded them.` : '';
+      return `Revoked ${plural(revoked, 'run')}, and regraded ${plural(affected - left, 'round')}.${rest}`;
+    });
+  });
+}
