@@ -71,13 +71,13 @@ function statusApp({ db, settings, temporal, log }: Watched): Hono {
     .use(sameSiteOnly(settings))
     .get('/', async (c) => {
       const status = await readStatus(db, settings);
-      return c.html(framed(status.healthy ? 'Healthy' : 'Unhealthy', true, await overviewPage(db, status)));
+      return c.html(await framed(status.healthy ? 'Healthy' : 'Unhealthy', true, await overviewPage(db, status)));
     })
     .get('/rounds/:id{[0-9]+}', async (c) => {
       const round = await findRound(db, c.req.param('id'));
       if (!round) return c.notFound();
       const workflowUrl = temporalUrl && `${temporalUrl}/${(await namesOf(db)).challenge(round.id)}`;
-      return c.html(framed(`Round ${round.id}`, !round.outcome, roundPage(await roundReport(db, round), workflowUrl)));
+      return c.html(await framed(`Round ${round.id}`, !round.outcome, roundPage(await roundReport(db, round), workflowUrl)));
     })
     .route('/api', registryApi(db))
     .get('/style.css', (c) => c.body(style, 200, { 'content-type': 'text/css; charset=utf-8' }))

@@ -33,7 +33,7 @@ function orUndefined<T>(result: Promise<T>): Promise<T | undefined> {
 
 /** Staging is worth one short try. A batch that no one stages starts cold. */
 export function stage(roundId: number, uids: number[], { queue, implementationId }: Pin): StagedBatch[] {
-  const options = { taskQueue: queue, scheduleToCloseTimeout: '5s', ...attempts(1) };
+  const options = { taskQueue: queue, scheduleToCloseTimeout: '5s', ...attempts(1) } as const;
   return batchesOf(uids).map((batch, n) => {
     const staging = step<GradingActivities>(`Stage batch ${n + 1}: ${batch.uids.length} miners`, options);
     return { ...batch, staged: { queue: staging.stage({ roundId, ...batch }).catch(() => undefined), implementationId } };
@@ -68,7 +68,7 @@ async function gradeBatch(
   { queue, implementationId }: Pin,
 ): Promise<BatchResult | undefined> {
   const gradeOn = (taskQueue: string, scheduleToStartTimeout: number, how: string): Promise<BatchResult | undefined> => {
-    const options = { taskQueue, scheduleToStartTimeout, startToCloseTimeout: '24h', ...attempts(1) };
+    const options = { taskQueue, scheduleToStartTimeout, startToCloseTimeout: '24h', ...attempts(1) } as const;
     const grading = step<GradingActivities>(`Grade ${uids.length} programs, ${how}`, options);
     return orUndefined(grading.grade({ ...target, implementationId, uids }));
   };

@@ -11,7 +11,7 @@ type Execution = Awaited<ReturnType<ExecuteActivities['execute']>>;
 const AT_ONCE = 4;
 
 function execute({ implementationId, queue }: Pin, inputs: Inputs, summary: string): Promise<Execution> {
-  const options = { taskQueue: queue, scheduleToStartTimeout: '30s', ...attempts(3) };
+  const options = { taskQueue: queue, scheduleToStartTimeout: '30s', ...attempts(3) } as const;
   return step<ExecuteActivities>(summary, options).execute({ implementationId, inputs });
 }
 
