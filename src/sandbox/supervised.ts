@@ -9,18 +9,22 @@ const MAX_FRAME_BYTES = 2 ** 20;
 
 /** `-I` would ignore the hash seed, so its parts are given one by one. */
 export const PYTHON_FLAGS = ['-S', '-s', '-P', '-B'];
-const ENV = { PYTHONHASHSEED: '0', LANG: 'C.UTF-8' };
+/** With lazy binding, every child would look up the same library symbols again. */
+const ENV = { PYTHONHASHSEED: '0', LANG: 'C.UTF-8', LD_BIND_NOW: '1' };
+
+/** The compiler flag of `from __future__ import annotations`. */
+const POSTPONED_ANNOTATIONS = 0x1000000;
 
 /** Loads modules from the command line, so that any image with Python will do. */
-const LOADER = `import __future__, sys
+const LOADER = `import sys
 for name, source in zip(sys.argv[1::2], sys.argv[2::2]):
     module = sys.modules[name] = type(sys)(name)
-    exec(compile(source, name, "exec", __future__.annotations.compiler_flag, optimize=2), vars(module))`;
+    exec(compile(source, name, "exec", ${POSTPONED_ANNOTATIONS}), vars(module))`;
 
 /** The supervisor's modules for one language, by name, in the order that they load. */
 export function supervisorSources(language: string): Record<string, string> {
   const read = (name: string): string => readFileSync(packagePath('src', 'sandbox', 'supervisor', `${name}.py`), 'utf8');
-  return Object.fromEntries(['confine', 'serve', language].map((name) => [name, read(name)]));
+  return Object.fromEntries(['usage', 'confine', 'serve', language].map((name) => [name, read(name)]));
 }
 
 export interface Runtime {

@@ -3,19 +3,22 @@
 import fcntl
 import os
 
-from confine import Confinement
+from confine import SIGKILL, Confinement
 from serve import serve
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from serve import Outcome, RunCase
+    from collections.abc import Callable
+
+    from confine import Child
+    from serve import Outcome
 
 RUSTC = "rustc --edition=2021 -C opt-level=2 main.rs -o submission".split()
 COMPILE_DEADLINE_S = 60
 MAX_BINARY_BYTES = 10_000_000
 MAX_OUTPUT_BYTES = 1_000_000
 MAX_ERROR_BYTES = 2000
-SIGKILL = 9
+COMPILE_FAILED = 2
 
 
 def sealed(content: bytes) -> int:
@@ -26,42 +29,42 @@ def sealed(content: bytes) -> int:
     return fd
 
 
-def prepare(confinement: Confinement, source: bytes, deadline_s: float) -> RunCase:
-    # No case has arrived yet and the folder holds only the source, so there is nothing else to include.
-    def build(fd: int) -> None:
-        with open("main.rs", "wb") as file:
-            file.write(source)
-        with open("errors", "wb") as errors:
-            pid = os.posix_spawnp(RUSTC[0], RUSTC, os.environ, file_actions=[(os.POSIX_SPAWN_DUP2, errors.fileno(), 2)])
-        failed = os.waitpid(pid, 0)[1] != 0
-        with open("errors" if failed else "submission", "rb") as result, open(fd, "wb") as pipe:
-            pipe.write(result.read(MAX_ERROR_BYTES if failed else MAX_BINARY_BYTES + 1))
-        os._exit(2 if failed else 0)
+def build(fd: int, source: bytes) -> None:
+    """No case has arrived yet and the folder holds only the source, so there is nothing else to include."""
+    with open("main.rs", "wb") as file:
+        file.write(source)
+    with open("errors", "wb") as errors:
+        pid = os.posix_spawnp(RUSTC[0], RUSTC, os.environ, file_actions=[(os.POSIX_SPAWN_DUP2, errors.fileno(), 2)])
+    failed = os.waitpid(pid, 0)[1] != 0
+    with open("errors" if failed else "submission", "rb") as result, open(fd, "wb", closefd=False) as pipe:
+        pipe.write(result.read(MAX_ERROR_BYTES if failed else MAX_BINARY_BYTES + 1))
+    os._exit(COMPILE_FAILED if failed else 0)
 
-    ending, built = confinement.run(build, COMPILE_DEADLINE_S, MAX_BINARY_BYTES)
-    if ending != 0:
-        # Any other exit means that the compiler could not be run at all.
-        status = ending if isinstance(ending, str) else "compile_error" if ending == 2 else "sandbox_error"
-        return lambda entrypoint, case: (status, built or b"while compiling")
+
+def explain(exit_code: int, output: bytes) -> Outcome:
+    return "memory_limit" if exit_code == -SIGKILL else "runtime_error", b"it ended with status %d" % exit_code
+
+
+def prepare(confinement: Confinement, source: bytes, deadline_s: float) -> Callable[[str], Child] | Outcome:
+    ending, built = confinement.run(build, source, COMPILE_DEADLINE_S, MAX_BINARY_BYTES)
+    if isinstance(ending, str):
+        return ending, b"while compiling"
+    if ending:
+        return ("compile_error", built) if ending == COMPILE_FAILED else ("sandbox_error", b"rustc could not be run")
     # Above the descriptors that a child closes.
-    binary = fcntl.fcntl(sealed(built), fcntl.F_DUPFD_CLOEXEC, 64)
-    del built
+    first = sealed(built)
+    binary = fcntl.fcntl(first, fcntl.F_DUPFD_CLOEXEC, 64)
+    os.close(first)
 
-    def run_case(entrypoint: bytes, case: bytes) -> Outcome:
-        def call(fd: int) -> None:
-            os.dup2(sealed(case), 0)
-            os.dup2(fd, 1)
-            os.fchmod(binary, 0o500)
-            os.execve(binary, ["submission"], {})
+    def call(fd: int, case: bytes) -> None:
+        os.dup2(sealed(case), 0)
+        os.dup2(fd, 1)
+        # A program may close its standard output long before it exits.
+        os.set_inheritable(fd, True)
+        os.fchmod(binary, 0o500)
+        os.execve(binary, ["submission"], {})
 
-        ending, output = confinement.run(call, deadline_s, MAX_OUTPUT_BYTES)
-        if isinstance(ending, str):
-            return ending, b""
-        if ending == 0:
-            return "value", output
-        return "memory_limit" if ending == -SIGKILL else "runtime_error", b"it ended with status %d" % ending
-
-    return run_case
+    return lambda entrypoint: call
 
 
-serve(prepare)
+serve(prepare, explain, MAX_OUTPUT_BYTES)

@@ -33,7 +33,7 @@ export interface Capacity {
 export function capacityOf({ limits }: Runtime, maxInFlight: number): Capacity {
   const fitting = Math.floor((totalmem() - HOST_RESERVE_BYTES) / limits.memoryBytes);
   return {
-    inFlight: Math.max(1, Math.min(maxInFlight, fitting, 3 * availableParallelism())),
+    inFlight: Math.max(1, Math.min(maxInFlight, fitting, 2 * availableParallelism())),
     staged: Math.floor(totalmem() / 4 / STAGED_BYTES),
   };
 }

@@ -53,8 +53,8 @@ export const python: Builtin = {
     try {
       return valuesEqual(parseExact(output.toString()), parseExact(expected)) ? 'passed' : 'wrong_answer';
     } catch (error) {
-      // Only a program that writes to its result pipe itself can send something that is not JSON.
-      if (error instanceof JsonError) return 'unserializable';
+      // The program exited by itself, or wrote to its result pipe.
+      if (error instanceof JsonError) return 'runtime_error';
       throw error;
     }
   },
