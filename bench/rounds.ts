@@ -32,15 +32,18 @@ interface LogLine {
   msg: string;
 }
 
+/** The miners and the service run in this process, and are no part of a validator's work. */
+const validatorCpuSeconds = (): number => cpuSeconds() - (process.cpuUsage().user + process.cpuUsage().system) / 1e6;
+
 export function assayRounds(problems: Problem[], { env, staged }: Conditions): Promise<Played[]> {
   return inScratchDir(async (dir) => {
     const miners = (problems[0]?.programs ?? []).map((_, uid): Solver => {
       return async ({ prompt_variant }) => ({ code: problems[prompt_variant]?.programs[uid]?.code ?? '', raw_response: '' });
     });
-    const subnet = await startSubnet({ miners, problems, walletPath: dir, terms: { deadlineS: 300, paceMs: 0 }, chain: { blockMs: 12_000 } });
+    const subnet = await startSubnet({ miners, problems, walletPath: dir, terms: { deadlineS: 300, paceMs: 0 }, chain: { blockMs: 3000 } });
     let cpuAtLease = 0;
     subnet.service.intercept = async (step, act) => {
-      if (step === 'lease') await idle().then(() => (cpuAtLease = cpuSeconds()));
+      if (step === 'lease') await idle().then(() => (cpuAtLease = validatorCpuSeconds()));
       // This stands for the minutes that real miners take, in which staging finishes.
       if (step === 'reveal' && staged) await idle();
       const response = act();
@@ -62,7 +65,7 @@ export function assayRounds(problems: Problem[], { env, staged }: Conditions): P
       for (const problem of problems) {
         const [{ time, round: id }] = (await once(log, 'scored')) as [LogLine];
         await idle();
-        const cpu = cpuSeconds() - cpuAtLease;
+        const cpu = validatorCpuSeconds() - cpuAtLease;
         const db = await openLedger({ dataDir: join(dir, 'data') });
         const round = await getRound(db, id);
         const entries = await entriesOf(db, { roundId: id, grading: 1 }).finally(() => db.destroy());

@@ -6,11 +6,12 @@ import { programsOf } from '../ledger/attempts.js';
 import { getBlob } from '../ledger/blobs.js';
 import type { Db } from '../ledger/db.js';
 import { getRound, type Round, suiteOf } from '../ledger/rounds.js';
-import { type Grading, journalVerdict, type Run, runsOf } from '../ledger/runs.js';
+import { type Grading, type Run, runsOf } from '../ledger/runs.js';
 import type { Suite } from '../protocol/cases.js';
 import { casesByStatus, type Result, summarise, type Verdict } from '../rules/verdict.js';
 import type { Log } from '../settings/log.js';
 import type { Grader } from '../verifiers/builtin/grader.js';
+import { Journal } from './journal.js';
 import { stagedAs, Staging } from './staging.js';
 
 export interface Batch extends Grading {
@@ -71,18 +72,18 @@ export function gradingActivities(parts: GraderParts): GradingActivities {
   }
 
   /** Resolves to false if the sandbox is broken. */
-  async function gradeAll(batch: Batch, programs: Program[], signal: AbortSignal): Promise<boolean> {
+  async function gradeAll(batch: Batch, programs: Program[], journal: Journal, signal: AbortSignal): Promise<boolean> {
     const round = await getRound(db, batch.roundId);
     const suite = await suiteFor(round);
-    const journal = ({ uid, codeHash }: Program, verdict: Verdict): Promise<void> =>
-      journalVerdict(db, { ...batch, uid, codeHash, suiteHash: round.suite_hash ?? '', backend: grader.backend.name, verdict });
+    const keep = ({ uid, codeHash }: Program, verdict: Verdict): void =>
+      journal.add({ ...batch, uid, codeHash, suiteHash: round.suite_hash ?? '', backend: grader.backend.name, verdict });
     /** Journals the verdicts that need no probe, and returns the rest. */
     const run = async (some: Program[]): Promise<[Program, Verdict][]> => {
       const errors = some.map(async (program): Promise<[Program, Verdict][]> => {
         const options = { stagedAs: stagedAs(batch.roundId, program.uid), allCases, signal };
         const verdict = await grader.grade(program.code, suite, options);
         if (summarise(verdict).result === 'error') return [[program, verdict]];
-        await journal(program, verdict);
+        keep(program, verdict);
         return [];
       });
       return (await Promise.all(errors)).flat();
@@ -96,7 +97,7 @@ export function gradingActivities(parts: GraderParts): GradingActivities {
       if (reruns === MAX_RERUNS || !(await sandboxWorks(signal))) return false;
       errors = await run(errors.map(([program]) => program));
     }
-    for (const [program, verdict] of errors) await journal(program, verdict);
+    for (const [program, verdict] of errors) keep(program, verdict);
     return true;
   }
 
@@ -116,7 +117,8 @@ export function gradingActivities(parts: GraderParts): GradingActivities {
         if (!code_hash || journalled.has(uid)) continue;
         programs.push({ uid, codeHash: code_hash, code: (await getBlob(db, code_hash)).toString() });
       }
-      const healthy = await gradeAll(batch, programs, signal);
+      const journal = new Journal(db);
+      const healthy = await gradeAll(batch, programs, journal, signal).finally(() => journal.flush());
       const runs = [...(await runsOf(db, batch, batch.uids)).values()];
       return { programs: runs.map(rowOf), ...(!healthy && { unhealthy: true }) };
     },

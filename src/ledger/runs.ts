@@ -1,7 +1,9 @@
 import { randomBytes } from 'node:crypto';
+import type { Insertable } from 'kysely';
 import { summarise, type Verdict } from '../rules/verdict.js';
 import { putBlob } from './blobs.js';
-import { type Db, type Row, write } from './db.js';
+import { type Db, inSlices, type Row, write } from './db.js';
+import type { Tables } from './schema/index.js';
 
 export type Run = Row<'runs'>;
 
@@ -38,33 +40,32 @@ export interface Graded extends Grading {
   verdict: Verdict;
 }
 
-/** Journals a program's verdict. The first one in a grading stands. */
-export function journalVerdict(db: Db, graded: Graded): Promise<void> {
-  const { detail } = graded.verdict;
-  const { result, reason, numPassed, numRun, marks } = summarise(graded.verdict);
-  const inputs = { artifacts: { [PROGRAM_ROLE]: graded.codeHash }, reference: { [CASES_KEY]: graded.suiteHash } };
+/** Journals programs' verdicts. The first for each program in a grading stands. */
+export function journalVerdicts(db: Db, landed: readonly Graded[]): Promise<void> {
   return write(db, async (tx) => {
-    const evidence = detail === undefined ? {} : { [FAILURE_EVIDENCE]: await putBlob(tx, graded.roundId, detail) };
-    await tx
-      .insertInto('runs')
-      .values({
+    const rows: Insertable<Tables['runs']>[] = [];
+    for (const { verdict, roundId, grading, uid, implementationId, backend, codeHash, suiteHash } of landed) {
+      const { result, reason, numPassed, numRun, marks } = summarise(verdict);
+      const inputs: Inputs = { artifacts: { [PROGRAM_ROLE]: codeHash }, reference: { [CASES_KEY]: suiteHash } };
+      const evidence = verdict.detail === undefined ? {} : { [FAILURE_EVIDENCE]: await putBlob(tx, roundId, verdict.detail) };
+      rows.push({
         id: newId('vrn'),
-        implementation_id: graded.implementationId,
-        backend: graded.backend,
+        implementation_id: implementationId,
+        backend,
         inputs: JSON.stringify(inputs),
         result,
         reason,
         evidence: JSON.stringify(evidence),
         created_at: Date.now(),
-        round_id: graded.roundId,
-        grading: graded.grading,
-        uid: graded.uid,
+        round_id: roundId,
+        grading,
+        uid,
         num_passed: numPassed,
         num_run: numRun,
         marks,
-      })
-      .onConflict((conflict) => conflict.doNothing())
-      .execute();
+      });
+    }
+    await inSlices(rows, (slice) => tx.insertInto('runs').values(slice).onConflict((conflict) => conflict.doNothing()).execute());
   });
 }
 

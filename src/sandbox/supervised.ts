@@ -88,8 +88,11 @@ export class Supervised {
 
   /** `inputs` holds one frame for each case. Each case then gives one result from `next`. */
   begin(entrypoint: string, count: number, inputs: Buffer, allCases: boolean): void {
-    this.sandbox.stdin.write(frames([`${entrypoint} ${count} ${allCases}`]));
-    this.sandbox.stdin.write(inputs);
+    const { stdin } = this.sandbox;
+    stdin.cork();
+    stdin.write(frames([`${entrypoint} ${count} ${allCases}`]));
+    stdin.write(inputs);
+    stdin.uncork();
   }
 
   /** Rejects if the supervisor dies or falls silent. */

@@ -22,7 +22,8 @@ import { repeat } from './repeat.js';
 import type { Temporal } from './temporal.js';
 import type { RunningWorker } from './worker.js';
 
-const PROBE_EVERY_MS = { working: 300_000, broken: 3000 };
+/** A sandbox that broke is probed again soon, and less often the longer it stays broken. */
+const PROBE_EVERY_MS = { working: 300_000, justBroken: 2000, longBroken: 60_000 };
 const SWEEP_EVERY_MS = 15_000;
 /** Enough for a Docker daemon to restart. */
 const PROBE_PATIENCE_MS = 30_000;
@@ -80,7 +81,7 @@ async function serve(place: GraderPlace, { workerId, backend, builtin, runtime }
   const grader = new Grader(builtin, runtime, backend, capacityOf(runtime, settings.VALIDATOR_VERIFY_CONCURRENCY));
   const stop = new AbortController();
   let problem: string | undefined;
-  let probedAt = -Infinity;
+  let [probedAt, changedAt] = [-Infinity, 0];
   const report = (): Promise<void> =>
     reportGrader(db, { worker_id: workerId, language, host: hostname(), backend: backend.name, content_hash: hash, problem: problem ?? null });
 
@@ -95,6 +96,7 @@ async function serve(place: GraderPlace, { workerId, backend, builtin, runtime }
       const changed = first || Boolean(found) !== Boolean(problem);
       problem = found;
       if (changed) {
+        changedAt = probedAt;
         log[found ? 'warn' : 'info'](`The ${language} sandbox on ${backend.name} ${found ? `does not work: ${found}` : 'works'}`);
       }
       if (found) await report();
@@ -110,7 +112,9 @@ async function serve(place: GraderPlace, { workerId, backend, builtin, runtime }
   let shared: RunningWorker | undefined;
 
   async function tend(): Promise<void> {
-    if (performance.now() - probedAt > PROBE_EVERY_MS[problem ? 'broken' : 'working']) await probe();
+    const { working, justBroken, longBroken } = PROBE_EVERY_MS;
+    const pauseMs = problem ? Math.min(longBroken, justBroken + (probedAt - changedAt) / 10) : working;
+    if (performance.now() - probedAt > pauseMs) await probe();
     if (problem) {
       // What it had taken from the shared queue is cancelled, and goes to another grader.
       await shared?.stop();

@@ -20,7 +20,7 @@ export type GradingEnd = { pin: Pin } | { failed: 'sandbox_unhealthy' | 'grader_
 
 /** One activity for each program would cost more than grading it, and one for each case would pass Temporal's limits. */
 export function batchesOf(uids: number[]): StagedBatch[] {
-  const size = uids.length > 512 ? 32 : 16;
+  const size = uids.length >= 128 ? 32 : 16;
   return Array.from({ length: Math.ceil(uids.length / size) }, (_, n) => ({ uids: uids.slice(n * size, (n + 1) * size) }));
 }
 

@@ -6,7 +6,7 @@ import type { Db } from '../../src/ledger/db.js';
 import { scoreRound } from '../../src/ledger/observations.js';
 import { isServing, openRegistrations, syncRegistrations } from '../../src/ledger/registrations.js';
 import { getRound, latestRounds, openRound, updateRound } from '../../src/ledger/rounds.js';
-import { journalVerdict } from '../../src/ledger/runs.js';
+import { journalVerdicts } from '../../src/ledger/runs.js';
 import { type Case, writeSuite } from '../../src/protocol/cases.js';
 import { sign } from '../../src/protocol/epistula.js';
 import { requestId } from '../../src/protocol/hash.js';
@@ -94,7 +94,7 @@ export async function playRound(
       detail: play.detail,
     };
     const codeHash = await putBlob(db, id, codeOf(play));
-    await journalVerdict(db, {
+    await journalVerdicts(db, [{
       roundId: id,
       grading: 1,
       uid: play.uid,
@@ -103,7 +103,7 @@ export async function playRound(
       codeHash,
       suiteHash,
       verdict,
-    });
+    }]);
   }
   return score ? scoreRound(db, { roundId: id, grading: 1 }) : getRound(db, id);
 }

@@ -110,7 +110,7 @@ def serve(prepare: Prepare, explain: Explain, cap: int) -> None:
             # We run ahead of the host. Early cases leave early, since that is where wrong programs show.
             if number == next_flush or len(output) > SMALL_BYTES:
                 host.flush()
-                next_flush = min(4 * number, number + 64)
+                next_flush = min(8 * number, number + 64)
     host.flush()
     # Exiting makes the daemon tear the container down, which can wait until the round is scored.
     while True:

@@ -104,7 +104,7 @@ export class Grader {
     // It takes no slot, so that slow candidates cannot hold it up.
     const verdict = await this.#track(this.#run(undefined, this.builtin.probe.code, this.builtin.probe.suite, {}));
     const { result, reason } = summarise(verdict);
-    return result === 'verified' ? undefined : printable(verdict.detail || reason, 400);
+    return result === 'verified' ? undefined : printable(`${result === 'error' ? '' : `${reason} `}${verdict.detail ?? ''}`.trim() || reason, 400);
   }
 
   /** Removes every sandbox that this grader started. */
