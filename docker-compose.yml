@@ -64,7 +64,10 @@ services:
     image: temporalio/admin-tools:1.31.0
     restart: on-failure
     entrypoint: [sh, -c]
-    command: ['temporal operator namespace describe -n default || temporal operator namespace create -n default --retention 720h']
+    command:
+      [
+        'temporal operator namespace describe -n default || temporal operator namespace create -n default --retention 720h',
+      ]
     environment:
       TEMPORAL_ADDRESS: temporal:7233
     depends_on:

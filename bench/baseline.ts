@@ -27,12 +27,20 @@ async function passes({ language, entrypoint, tests }: Problem, code: string, im
   const [name, marker] = [`baseline-${randomBytes(8).toString('hex')}`, randomBytes(16).toString('hex')];
   const budgetS = DEADLINE_S * tests.length + Math.min(60, 5 + 0.025 * tests.length) + (language === 'rust' ? 60 : 0);
   const command = ['timeout', '-k', '0.25', String(budgetS), 'python3', '-I', '-S', '-c', LOADER];
-  const running = run('docker', ['run', '-i', '--name', name, ...`${CONFINED} ${LIMITS[language]}`.split(' '), image, ...command], { maxBuffer: 2 ** 23 });
+  const running = run(
+    'docker',
+    ['run', '-i', '--name', name, ...`${CONFINED} ${LIMITS[language]}`.split(' '), image, ...command],
+    { maxBuffer: 2 ** 23 },
+  );
   const cases = tests.map(({ args, kwargs }) => [new RawJson(args), new RawJson(kwargs)]);
-  running.child.stdin?.end(`${RUNNER.length}\n${RUNNER}${writeJson({ language, code, entrypoint, cases, deadline_s: DEADLINE_S, marker })}`);
+  running.child.stdin?.end(
+    `${RUNNER.length}\n${RUNNER}${writeJson({ language, code, entrypoint, cases, deadline_s: DEADLINE_S, marker })}`,
+  );
   const { stdout } = await running.finally(() => run('docker', ['rm', '-f', name]));
   const results = JSON.parse(stdout.split(marker)[1] ?? '') as (string | null)[];
-  const judged = tests.map((test, n) => typeof results[n] === 'string' && BUILTINS[language].judge(Buffer.from(results[n]), test) === 'passed');
+  const judged = tests.map(
+    (test, n) => typeof results[n] === 'string' && BUILTINS[language].judge(Buffer.from(results[n]), test) === 'passed',
+  );
   return judged.every(Boolean);
 }
 

@@ -17,7 +17,13 @@ export function startCommand(dir: string, args: string[], env: Env): ChildProces
 }
 
 export async function runCommand(dir: string, args: string[], env: Env): Promise<string> {
-  return (await promisify(execFile)(process.execPath, [MAIN, ...args], { cwd: dir, env: { ...process.env, ...env }, maxBuffer: 2 ** 28 })).stdout;
+  return (
+    await promisify(execFile)(process.execPath, [MAIN, ...args], {
+      cwd: dir,
+      env: { ...process.env, ...env },
+      maxBuffer: 2 ** 28,
+    })
+  ).stdout;
 }
 
 export async function stop(child: ChildProcessWithoutNullStreams, signal: NodeJS.Signals = 'SIGTERM'): Promise<void> {

@@ -13,27 +13,50 @@ import { HUMANEVAL_FILE, SCALES, WORKLOADS } from './workloads.js';
 import { yearRows } from './year.js';
 
 const { suite, only, json } = new Command('npm run bench --')
-  .addOption(new Option('--suite <name>', 'what to measure').choices(['speed', 'cold', 'all-cases', 'scale', 'year']).default('speed'))
+  .addOption(
+    new Option('--suite <name>', 'what to measure')
+      .choices(['speed', 'cold', 'all-cases', 'scale', 'year'])
+      .default('speed'),
+  )
   .addOption(new Option('--only <workloads...>', 'these workloads alone').choices(Object.keys(WORKLOADS)))
   .option('--json', 'print only JSON')
   .parse()
   .opts<{ suite: string; only?: string[]; json?: boolean }>();
 
 const { ASSAY_TEST_IMAGE, ASSAY_TEST_RUST_IMAGE } = process.env;
-const settings = parseSettings({ DOCKER_IMAGE: ASSAY_TEST_IMAGE, RUST_DOCKER_IMAGE: ASSAY_TEST_RUST_IMAGE, ...readValues(undefined) });
-const env = { DOCKER_IMAGE: settings.DOCKER_IMAGE, RUST_DOCKER_IMAGE: settings.RUST_DOCKER_IMAGE, DOCKER_HOST: settings.DOCKER_HOST };
+const settings = parseSettings({
+  DOCKER_IMAGE: ASSAY_TEST_IMAGE,
+  RUST_DOCKER_IMAGE: ASSAY_TEST_RUST_IMAGE,
+  ...readValues(undefined),
+});
+const env = {
+  DOCKER_IMAGE: settings.DOCKER_IMAGE,
+  RUST_DOCKER_IMAGE: settings.RUST_DOCKER_IMAGE,
+  DOCKER_HOST: settings.DOCKER_HOST,
+};
 const engine = new Engine(settings, '');
 const note = (text: string): void => void process.stderr.write(`${text}\n`);
-const total = (rounds: Measured[], key: 'seconds' | 'cpuSeconds'): number => rounds.reduce((sum, round) => sum + round[key], 0);
+const total = (rounds: Measured[], key: 'seconds' | 'cpuSeconds'): number =>
+  rounds.reduce((sum, round) => sum + round[key], 0);
 
 async function compare(workload: string, problems: Problem[], image: string): Promise<object> {
   // A validator runs for months, so the first round of a new process is played and not counted.
   const warmUp = problems.slice(0, 1).map((problem) => ({ ...problem, tests: problem.tests.slice(0, 1) }));
-  const [, ...ours] = await assayRounds([...warmUp, ...problems], { env: { ...env, REWARD_PARTIAL_CREDIT: String(suite === 'all-cases') }, staged: suite !== 'cold' });
+  const [, ...ours] = await assayRounds([...warmUp, ...problems], {
+    env: { ...env, REWARD_PARTIAL_CREDIT: String(suite === 'all-cases') },
+    staged: suite !== 'cold',
+  });
   const theirs: Measured[] = [];
   for (const problem of problems) theirs.push(await idle().then(() => baselineRound(problem, image)));
-  if (!isDeepStrictEqual(ours.map(({ passed }) => passed), theirs.map(({ passed }) => passed))) throw new Error(`The verdicts differ on ${workload}.`);
-  const mean = (rounds: Measured[], key: 'seconds' | 'cpuSeconds'): number => rounded(total(rounds, key) / rounds.length);
+  if (
+    !isDeepStrictEqual(
+      ours.map(({ passed }) => passed),
+      theirs.map(({ passed }) => passed),
+    )
+  )
+    throw new Error(`The verdicts differ on ${workload}.`);
+  const mean = (rounds: Measured[], key: 'seconds' | 'cpuSeconds'): number =>
+    rounded(total(rounds, key) / rounds.length);
   const ratio = (key: 'seconds' | 'cpuSeconds'): number => rounded(total(theirs, key) / total(ours, key), 1);
   return {
     workload,
@@ -49,19 +72,30 @@ async function compare(workload: string, problems: Problem[], image: string): Pr
 
 async function* measure(): AsyncGenerator<object> {
   if (suite === 'year') return yield* await yearRows();
-  const images = { python: await engine.findImage(settings.DOCKER_IMAGE), rust: await engine.findImage(settings.RUST_DOCKER_IMAGE) };
-  if (!images.python) throw new Error('Docker does not have DOCKER_IMAGE. Run `assay doctor --pull`, or build one with .ci/images.');
+  const images = {
+    python: await engine.findImage(settings.DOCKER_IMAGE),
+    rust: await engine.findImage(settings.RUST_DOCKER_IMAGE),
+  };
+  if (!images.python)
+    throw new Error('Docker does not have DOCKER_IMAGE. Run `assay doctor --pull`, or build one with .ci/images.');
   for (const [round, problem] of suite === 'scale' ? Object.entries(SCALES) : []) {
     const [played] = await assayRounds([problem()], { env, staged: true });
     if (!played?.passed.every(Boolean)) throw new Error(`A right program failed in: ${round}.`);
     const { seconds, totalSeconds, peakMegabytes, historyBytes } = played;
-    yield { round, grading_s: rounded(seconds), deal_to_scores_s: rounded(totalSeconds), peak_mb: peakMegabytes, history_kb: Math.round(historyBytes / 1000) };
+    yield {
+      round,
+      grading_s: rounded(seconds),
+      deal_to_scores_s: rounded(totalSeconds),
+      peak_mb: peakMegabytes,
+      history_kb: Math.round(historyBytes / 1000),
+    };
   }
   for (const [workload, load] of suite === 'scale' ? [] : Object.entries(WORKLOADS)) {
     if (only && !only.includes(workload)) continue;
     const image = images[workload === 'rust' ? 'rust' : 'python'];
     if (!image) note('Skipping rust: Docker does not have RUST_DOCKER_IMAGE.');
-    else if (workload === 'humaneval' && !existsSync(HUMANEVAL_FILE)) note('Skipping humaneval: ASSAY_TEST_DATA names no folder with humaneval.jsonl.');
+    else if (workload === 'humaneval' && !existsSync(HUMANEVAL_FILE))
+      note('Skipping humaneval: ASSAY_TEST_DATA names no folder with humaneval.jsonl.');
     else yield await compare(workload, await load(), image);
   }
 }

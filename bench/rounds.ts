@@ -38,9 +38,18 @@ const validatorCpuSeconds = (): number => cpuSeconds() - (process.cpuUsage().use
 export function assayRounds(problems: Problem[], { env, staged }: Conditions): Promise<Played[]> {
   return inScratchDir(async (dir) => {
     const miners = (problems[0]?.programs ?? []).map((_, uid): Solver => {
-      return async ({ prompt_variant }) => ({ code: problems[prompt_variant]?.programs[uid]?.code ?? '', raw_response: '' });
+      return async ({ prompt_variant }) => ({
+        code: problems[prompt_variant]?.programs[uid]?.code ?? '',
+        raw_response: '',
+      });
     });
-    const subnet = await startSubnet({ miners, problems, walletPath: dir, terms: { deadlineS: 300, paceMs: 0 }, chain: { blockMs: 3000 } });
+    const subnet = await startSubnet({
+      miners,
+      problems,
+      walletPath: dir,
+      terms: { deadlineS: 300, paceMs: 0 },
+      chain: { blockMs: 3000 },
+    });
     let cpuAtLease = 0;
     subnet.service.intercept = async (step, act) => {
       if (step === 'lease') await idle().then(() => (cpuAtLease = validatorCpuSeconds()));
@@ -52,13 +61,21 @@ export function assayRounds(problems: Problem[], { env, staged }: Conditions): P
       return response;
     };
 
-    const values = { ...subnet.values, DISPATCH_SUBSET_K: '0', PROBLEM_SERVER_REQUEST_TIMEOUT_S: '600', EXECUTOR: 'docker', LOG_LEVEL: 'info', ...env };
+    const values = {
+      ...subnet.values,
+      DISPATCH_SUBSET_K: '0',
+      PROBLEM_SERVER_REQUEST_TIMEOUT_S: '600',
+      EXECUTOR: 'docker',
+      LOG_LEVEL: 'info',
+      ...env,
+    };
     const validator = startCommand(dir, ['run'], values);
     const log = new EventEmitter();
     createInterface(validator.stderr).on('line', (text) => {
       const line = (text.startsWith('{') ? JSON.parse(text) : { msg: text }) as LogLine;
       if (line.outcome === 'scored') log.emit('scored', line);
-      else if (line.outcome || /^assay:|Not leasing: the sandbox/.test(line.msg)) log.emit('error', new Error(line.msg));
+      else if (line.outcome || /^assay:|Not leasing: the sandbox/.test(line.msg))
+        log.emit('error', new Error(line.msg));
     });
     try {
       const played: Played[] = [];
@@ -69,7 +86,8 @@ export function assayRounds(problems: Problem[], { env, staged }: Conditions): P
         const db = await openLedger({ dataDir: join(dir, 'data') });
         const round = await getRound(db, id);
         const entries = await entriesOf(db, { roundId: id, grading: 1 }).finally(() => db.destroy());
-        if (entries.some(({ fault }) => fault) || entries.length !== problem.programs.length) throw new Error('A miner was not heard.');
+        if (entries.some(({ fault }) => fault) || entries.length !== problem.programs.length)
+          throw new Error('A miner was not heard.');
         await runCommand(dir, ['rounds', 'export', String(id), 'bundle.json'], values);
         const { history } = JSON.parse(await readFile(join(dir, 'bundle.json'), 'utf8')) as { history: object };
         played.push({

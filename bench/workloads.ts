@@ -3,18 +3,40 @@ import type { Case } from '../src/protocol/cases.js';
 import { type Problem, readProblems } from '../src/protocol/problems-file.js';
 import { packagePath } from '../src/settings/paths.js';
 
-const IMPORTS = ['', 'import math', 'from collections import Counter, defaultdict', 'import heapq, bisect', 'import itertools, functools', 'import re, string\nfrom typing import List', 'from fractions import Fraction', 'import dataclasses'];
+const IMPORTS = [
+  '',
+  'import math',
+  'from collections import Counter, defaultdict',
+  'import heapq, bisect',
+  'import itertools, functools',
+  'import re, string\nfrom typing import List',
+  'from fractions import Fraction',
+  'import dataclasses',
+];
 
 const range = (length: number): number[] => Array.from({ length }, (_, n) => n);
-const numbers = (length: number, seed: number): number[] => range(length).map((n) => ((n + 1) * (7919 + 2 * seed) + seed) % 99_991);
+const numbers = (length: number, seed: number): number[] =>
+  range(length).map((n) => ((n + 1) * (7919 + 2 * seed) + seed) % 99_991);
 
 /** The ten smallest distinct numbers, after a pass of arithmetic over all of them. */
 const RIGHT = 'sorted({(x * x + 1) % 1009 for x in xs})[:10]';
-const solved = (xs: number[]): number[] => [...new Set(xs.map((x) => (x * x + 1) % 1009))].sort((a, b) => a - b).slice(0, 10);
+const solved = (xs: number[]): number[] =>
+  [...new Set(xs.map((x) => (x * x + 1) % 1009))].sort((a, b) => a - b).slice(0, 10);
 
-function sorting(programs: number, cases: number, size: number, bodyOf: (n: number) => string = () => `return ${RIGHT}`): Problem {
-  const tests = range(cases).map((n): Case => ({ args: JSON.stringify([numbers(size, n)]), kwargs: '{}', expected: JSON.stringify(solved(numbers(size, n))) }));
-  const codes = range(programs).map((n) => `${IMPORTS[n % IMPORTS.length]}\n\n# Miner ${n}\ndef solve(xs):\n    ${bodyOf(n)}\n`);
+function sorting(
+  programs: number,
+  cases: number,
+  size: number,
+  bodyOf: (n: number) => string = () => `return ${RIGHT}`,
+): Problem {
+  const tests = range(cases).map((n): Case => ({
+    args: JSON.stringify([numbers(size, n)]),
+    kwargs: '{}',
+    expected: JSON.stringify(solved(numbers(size, n))),
+  }));
+  const codes = range(programs).map(
+    (n) => `${IMPORTS[n % IMPORTS.length]}\n\n# Miner ${n}\ndef solve(xs):\n    ${bodyOf(n)}\n`,
+  );
   return problemOf('python', 'solve', tests, codes);
 }
 
@@ -24,12 +46,17 @@ function problemOf(language: Problem['language'], entrypoint: string, tests: Cas
 }
 
 /** Of 32: two endless, one crashing, ten wrong from the first case, and nineteen right. */
-const mixed = (n: number): string => (n % 16 === 5 ? 'while True: pass' : n === 6 ? 'return xs[len(xs)]' : n >= 22 ? 'return xs[:10]' : `return ${RIGHT}`);
+const mixed = (n: number): string =>
+  n % 16 === 5 ? 'while True: pass' : n === 6 ? 'return xs[len(xs)]' : n >= 22 ? 'return xs[:10]' : `return ${RIGHT}`;
 
 function summing(): Problem {
   const tests = range(100).map((n): Case => {
     const xs = numbers(20, n);
-    return { args: JSON.stringify([xs.join(' ')]), kwargs: '{}', expected: JSON.stringify(`${xs.reduce((a, b) => a + b)}\n`) };
+    return {
+      args: JSON.stringify([xs.join(' ')]),
+      kwargs: '{}',
+      expected: JSON.stringify(`${xs.reduce((a, b) => a + b)}\n`),
+    };
   });
   const code = (n: number): string => `// Miner ${n}
 fn main() {
@@ -45,7 +72,10 @@ export const HUMANEVAL_FILE = `${process.env.ASSAY_TEST_DATA ?? packagePath('..'
 /** Every 40th problem, with its own programs dealt out in turn to 128 miners. */
 async function humaneval(): Promise<Problem[]> {
   const problems = (await readProblems(HUMANEVAL_FILE)).filter((_, n) => n % 40 === 20);
-  return problems.map((problem) => ({ ...problem, programs: range(128).flatMap((n) => problem.programs[n % problem.programs.length] ?? []) }));
+  return problems.map((problem) => ({
+    ...problem,
+    programs: range(128).flatMap((n) => problem.programs[n % problem.programs.length] ?? []),
+  }));
 }
 
 export const WORKLOADS: Record<string, () => Problem[] | Promise<Problem[]>> = {
@@ -61,7 +91,10 @@ export const WORKLOADS: Record<string, () => Problem[] | Promise<Problem[]>> = {
 function bulky(miners: number): Problem {
   const problem = sorting(miners, 20, 20);
   const padding = (seed: number): string => numbers(21_000, seed).join(',');
-  return { ...problem, programs: problem.programs.map(({ name, code }, n) => ({ name, code: `${code}# ${padding(n)}\n` })) };
+  return {
+    ...problem,
+    programs: problem.programs.map(({ name, code }, n) => ({ name, code: `${code}# ${padding(n)}\n` })),
+  };
 }
 
 export const SCALES: Record<string, () => Problem> = {

@@ -57,9 +57,11 @@ export function yearRows(): Promise<object[]> {
     const [dataDir, settings] = [join(dir, 'data'), parseSettings(subnet.values)];
     const [chain, hotkey] = [await Chain.connect(settings), loadHotkey(settings)];
     const rows: object[] = [];
-    const time = async (what: string, work: () => Promise<unknown>): Promise<void> => void rows.push({ what, seconds: await medianSeconds(work) });
+    const time = async (what: string, work: () => Promise<unknown>): Promise<void> =>
+      void rows.push({ what, seconds: await medianSeconds(work) });
     // `status` exits 1 for an unhealthy validator, which is an answer too.
-    const command = (...args: string[]): Promise<unknown> => runCommand(dir, args, subnet.values).catch((error: Error) => args[0] === 'status' || Promise.reject(error));
+    const command = (...args: string[]): Promise<unknown> =>
+      runCommand(dir, args, subnet.values).catch((error: Error) => args[0] === 'status' || Promise.reject(error));
 
     await time('assay scores, on an empty ledger', () => command('scores'));
     const filling = await openLedger({ dataDir });

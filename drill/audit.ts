@@ -32,16 +32,31 @@ export async function auditRounds(db: Db, dataDir: string, settings: Settings): 
     const observed = await db.selectFrom('observations').select('registration_id').where('round_id', '=', id).execute();
     const due = entries.filter(({ excuse }) => !excuse);
     seats += entries.length;
-    violations.push(...unless(entries.length === num_dealt && observed.length === due.length, `round ${id} has ${observed.length} observations, not ${due.length}`));
-    for (const { uid, code_hash, fault, passed, run } of due.filter((entry) => ANSWERING.includes(habitOf(entry.uid)))) {
+    violations.push(
+      ...unless(
+        entries.length === num_dealt && observed.length === due.length,
+        `round ${id} has ${observed.length} observations, not ${due.length}`,
+      ),
+    );
+    for (const { uid, code_hash, fault, passed, run } of due.filter((entry) =>
+      ANSWERING.includes(habitOf(entry.uid)),
+    )) {
       const code = code_hash && (await getBlob(db, code_hash)).toString();
       const label = programs.find((program) => program.code === code)?.passes;
-      violations.push(...unless(passed === label && run?.result !== 'error', `uid ${uid} was misjudged in round ${id}: ${fault ?? run?.reason}`));
+      violations.push(
+        ...unless(
+          passed === label && run?.result !== 'error',
+          `uid ${uid} was misjudged in round ${id}: ${fault ?? run?.reason}`,
+        ),
+      );
     }
   }
 
   const shards = (await readdir(join(dataDir, 'rollouts'))).filter((name) => name.startsWith('rollouts'));
-  const lines = (await Promise.all(shards.map((name) => readFile(join(dataDir, 'rollouts', name), 'utf8')))).join('').split('\n').filter(Boolean);
+  const lines = (await Promise.all(shards.map((name) => readFile(join(dataDir, 'rollouts', name), 'utf8'))))
+    .join('')
+    .split('\n')
+    .filter(Boolean);
   return [...violations, ...unless(lines.length === seats, `the dataset has ${lines.length} rollouts, not ${seats}`)];
 }
 
@@ -52,8 +67,13 @@ export async function auditWeights(db: Db, settings: Settings): Promise<string[]
   const included = submissions.filter(({ included_block }) => included_block !== null);
   const undecided = submissions.filter(({ status }) => status === 'signed');
   return [
-    ...unless(nonce >= included.length && nonce <= included.length + undecided.length, `the chain took ${nonce} transactions, and the ledger knows of ${included.length}`),
-    ...included.flatMap(({ id, status, reason }) => unless(status !== 'failed', `submission ${id} was included and failed: ${reason}`)),
+    ...unless(
+      nonce >= included.length && nonce <= included.length + undecided.length,
+      `the chain took ${nonce} transactions, and the ledger knows of ${included.length}`,
+    ),
+    ...included.flatMap(({ id, status, reason }) =>
+      unless(status !== 'failed', `submission ${id} was included and failed: ${reason}`),
+    ),
   ];
 }
 
@@ -61,5 +81,7 @@ export async function auditWeights(db: Db, settings: Settings): Promise<string[]
 export async function serversUnder(dir: string): Promise<number[]> {
   const pids = (await readdir('/proc')).map(Number).filter(Boolean);
   const commands = await Promise.all(pids.map((pid) => readFile(`/proc/${pid}/cmdline`, 'utf8').catch(() => '')));
-  return pids.filter((_, n) => /^[^\0]*temporal[^\0]*\0server\0/.test(commands[n] ?? '') && commands[n]?.includes(`\0${dir}/`));
+  return pids.filter(
+    (_, n) => /^[^\0]*temporal[^\0]*\0server\0/.test(commands[n] ?? '') && commands[n]?.includes(`\0${dir}/`),
+  );
 }

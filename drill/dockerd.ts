@@ -21,11 +21,23 @@ export class Dockerd {
 
   async start(): Promise<void> {
     const { dir, host } = this;
-    const places = ['--data-root', `${dir}/data`, '--exec-root', `${dir}/exec`, '--pidfile', `${dir}/pid`, '--host', host];
+    const places = [
+      '--data-root',
+      `${dir}/data`,
+      '--exec-root',
+      `${dir}/exec`,
+      '--pidfile',
+      `${dir}/pid`,
+      '--host',
+      host,
+    ];
     const noNetwork = ['--bridge=none', '--iptables=false', '--ip-forward=false', '--ip-masq=false'];
     while (!(await this.engine.answers())) {
       // A start fails while the last daemon's containerd is still going down.
-      if (!this.#running) await rm(`${dir}/pid`, { force: true }).then(() => (this.#process = spawn('dockerd', [...places, ...noNetwork], { stdio: 'ignore' })));
+      if (!this.#running)
+        await rm(`${dir}/pid`, { force: true }).then(
+          () => (this.#process = spawn('dockerd', [...places, ...noNetwork], { stdio: 'ignore' })),
+        );
       await sleep(200);
     }
   }
@@ -46,7 +58,12 @@ export class Dockerd {
   async close(): Promise<void> {
     await this.stop();
     // A daemon that was killed leaves its mounts behind.
-    await promisify(execFile)('sh', ['-c', 'findmnt --list --noheadings --output TARGET | grep -F "$1/" | sort -r | xargs -r umount', 'sh', this.dir]);
+    await promisify(execFile)('sh', [
+      '-c',
+      'findmnt --list --noheadings --output TARGET | grep -F "$1/" | sort -r | xargs -r umount',
+      'sh',
+      this.dir,
+    ]);
   }
 
   get #running(): boolean {

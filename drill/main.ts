@@ -24,7 +24,11 @@ if (!image) process.stderr.write('Docker is left out: killing a daemon needs roo
 /** Each fault in turn, at each moment in a shuffled turn, so that a long run has every pair and a short one every fault. */
 function planOf({ faults: length, seed }: typeof options): Planned[] {
   const faults = FAULTS.filter((fault) => image ?? fault !== 'kill Docker');
-  const shuffled = fc.sample(fc.shuffledSubarray(MOMENTS, { minLength: MOMENTS.length }), { seed, numRuns: faults.length, unbiased: true });
+  const shuffled = fc.sample(fc.shuffledSubarray(MOMENTS, { minLength: MOMENTS.length }), {
+    seed,
+    numRuns: faults.length,
+    unbiased: true,
+  });
   const jitters = fc.sample(fc.nat(1000), { seed, numRuns: length, unbiased: true });
   return jitters.map((jitter, n) => ({
     fault: faults[n % faults.length] ?? 'kill worker',
@@ -39,10 +43,14 @@ const half = Math.ceil(plan.length / 2);
 // Side by side: one validator with the embedded Temporal server, and one with a server that outlives it.
 const settled = await Promise.allSettled(
   [plan.slice(0, half), plan.slice(half)].map((part, n) =>
-    part.length > 0 ? runDrill({ dir: join(dir, String(n)), plan: part, ownTemporal: n === 1, image, say }) : { resumedS: [], rounds: 0, violations: [] },
+    part.length > 0
+      ? runDrill({ dir: join(dir, String(n)), plan: part, ownTemporal: n === 1, image, say })
+      : { resumedS: [], rounds: 0, violations: [] },
   ),
 );
-const outcomes = settled.map((one) => (one.status === 'fulfilled' ? one.value : { resumedS: [], rounds: 0, violations: [String(one.reason)] }));
+const outcomes = settled.map((one) =>
+  one.status === 'fulfilled' ? one.value : { resumedS: [], rounds: 0, violations: [String(one.reason)] },
+);
 const times = outcomes.flatMap(({ resumedS }) => resumedS).sort((a, b) => a - b);
 const result = {
   faults: times.length,
@@ -55,7 +63,9 @@ const result = {
 report(options, result, ({ faults, rounds, median_resume_s, worst_resume_s, violations }) =>
   [
     `${faults} faults over ${rounds} scored rounds. Work resumed in ${median_resume_s?.toFixed(1)} s at the median, and ${worst_resume_s?.toFixed(1)} s at worst.`,
-    ...(violations.length > 0 ? [...violations, `The ledgers and logs are in ${dir}.`] : ['Nothing was lost, doubled, misjudged or left behind.']),
+    ...(violations.length > 0
+      ? [...violations, `The ledgers and logs are in ${dir}.`]
+      : ['Nothing was lost, doubled, misjudged or left behind.']),
   ].join('\n'),
 );
 if (result.violations.length === 0) await rm(dir, { recursive: true });

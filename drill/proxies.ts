@@ -26,7 +26,8 @@ export async function serviceProxy(target: string, watch: Watcher): Promise<Prox
     if (step === 'lease') leases.add(body);
     const lost = signed.length > 0 && (await watch(`before ${step}`));
     const response = lost ? undefined : await fetch(target + c.req.path, { method: 'POST', headers: signed, body });
-    if (response && !(signed.length > 0 && (await watch(`after ${step}`)))) return new Response(await response.text(), response);
+    if (response && !(signed.length > 0 && (await watch(`after ${step}`))))
+      return new Response(await response.text(), response);
     c.env.incoming.socket.destroy();
     return c.body(null);
   });

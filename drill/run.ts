@@ -14,7 +14,12 @@ import { auditRounds, auditWeights, serversUnder } from './audit.js';
 import { Dockerd } from './dockerd.js';
 import { chainProxy, serviceProxy } from './proxies.js';
 
-export const MOMENTS = [...['lease', 'commit', 'reveal', 'feedback', 'weights'].flatMap((step) => [`before ${step}`, `after ${step}`]), 'asking', 'grading', 'random'];
+export const MOMENTS = [
+  ...['lease', 'commit', 'reveal', 'feedback', 'weights'].flatMap((step) => [`before ${step}`, `after ${step}`]),
+  'asking',
+  'grading',
+  'random',
+];
 export const FAULTS = ['kill worker', 'kill Temporal', 'kill both', 'kill Docker', 'lose reply', 'chain away'] as const;
 
 export interface Planned {
@@ -42,7 +47,11 @@ export interface Outcome {
 }
 
 const GIVE_UP_MS = 120_000;
-const DELAYED: Record<string, [after: string, withinMs: number]> = { asking: ['after lease', 400], grading: ['after reveal', 150], random: ['after lease', 2000] };
+const DELAYED: Record<string, [after: string, withinMs: number]> = {
+  asking: ['after lease', 400],
+  grading: ['after reveal', 150],
+  random: ['after lease', 2000],
+};
 
 async function until(what: string, holds: () => unknown): Promise<void> {
   for (const giveUpAt = Date.now() + GIVE_UP_MS; !(await holds()); await sleep(50)) {
@@ -69,7 +78,14 @@ export async function runDrill({ dir, plan, ownTemporal, image, say }: Drill): P
     };
     const service = closers.own(await serviceProxy(settings.PROBLEM_SERVER_URL ?? '', watch));
     const chain = closers.own(await chainProxy(settings.SUBTENSOR_CHAIN_ENDPOINT ?? '', watch));
-    const env: Env = { ...values, PROBLEM_SERVER_URL: service.url, SUBTENSOR_CHAIN_ENDPOINT: chain.url, EXECUTOR: 'bubblewrap', STATUS_PORT: '0', TEMPORAL_UI_PORT: '0' };
+    const env: Env = {
+      ...values,
+      PROBLEM_SERVER_URL: service.url,
+      SUBTENSOR_CHAIN_ENDPOINT: chain.url,
+      EXECUTOR: 'bubblewrap',
+      STATUS_PORT: '0',
+      TEMPORAL_UI_PORT: '0',
+    };
     const docker = image ? closers.own(new Dockerd(join(dir, 'docker'))) : undefined;
     if (docker && image) {
       await docker.start().then(() => docker.load(image));
@@ -93,7 +109,8 @@ export async function runDrill({ dir, plan, ownTemporal, image, say }: Drill): P
     closers.add(() => stop(worker));
 
     const strike = async (fault: Planned['fault']): Promise<void> => {
-      if (fault === 'kill Temporal' || fault === 'kill both') for (const pid of await serversUnder(dir)) process.kill(pid, 'SIGKILL');
+      if (fault === 'kill Temporal' || fault === 'kill both')
+        for (const pid of await serversUnder(dir)) process.kill(pid, 'SIGKILL');
       if (fault === 'kill worker' || fault === 'kill both') await stop(worker, 'SIGKILL');
       if (fault === 'kill Docker') await docker?.stop('SIGKILL');
       if (fault === 'chain away') chain.shut(true);
@@ -109,8 +126,14 @@ export async function runDrill({ dir, plan, ownTemporal, image, say }: Drill): P
     for (const { fault, moment, jitter } of plan) {
       const [trigger, withinMs] = DELAYED[moment] ?? [moment, 0];
       let struck = false;
-      const hit = (): Promise<unknown> => sleep(jitter * withinMs).then(() => strike(fault)).then(() => (struck = true));
-      armed = { moment: trigger, strike: async () => (withinMs > 0 ? void hit() : await hit(), fault === 'lose reply') };
+      const hit = (): Promise<unknown> =>
+        sleep(jitter * withinMs)
+          .then(() => strike(fault))
+          .then(() => (struck = true));
+      armed = {
+        moment: trigger,
+        strike: async () => (withinMs > 0 ? void hit() : await hit(), fault === 'lose reply'),
+      };
       await until(moment, () => struck);
       await mend(fault);
 
@@ -127,16 +150,26 @@ export async function runDrill({ dir, plan, ownTemporal, image, say }: Drill): P
     service.shut(true);
     await until('the last round', async () => {
       const rounds = await latestRounds(db, 10);
-      return rounds[0]?.outcome === 'empty' && rounds.every(({ outcome, exported_at }) => outcome && (outcome !== 'scored' || exported_at));
+      return (
+        rounds[0]?.outcome === 'empty' &&
+        rounds.every(({ outcome, exported_at }) => outcome && (outcome !== 'scored' || exported_at))
+      );
     });
     const violations = [...(await auditRounds(db, dataDir, settings))];
-    const containers = async (): Promise<number> => (await docker?.engine.docker.listContainers({ all: true }))?.length ?? 0;
-    await until('containers to be removed', async () => (await containers()) === 0).catch(() => violations.push('a container was left behind'));
+    const containers = async (): Promise<number> =>
+      (await docker?.engine.docker.listContainers({ all: true }))?.length ?? 0;
+    await until('containers to be removed', async () => (await containers()) === 0).catch(() =>
+      violations.push('a container was left behind'),
+    );
     await stop(worker);
     if (worker.exitCode !== 0) violations.push(`SIGTERM ended the validator with ${worker.exitCode}`);
     if ((await serversUnder(dataDir)).length > 0) violations.push('an embedded Temporal server was left behind');
     violations.push(...(await auditWeights(db, settings)));
-    return { resumedS, rounds: (await latestRounds(db, 1e6)).filter(({ outcome }) => outcome === 'scored').length, violations };
+    return {
+      resumedS,
+      rounds: (await latestRounds(db, 1e6)).filter(({ outcome }) => outcome === 'scored').length,
+      violations,
+    };
   } finally {
     await closers.close();
   }

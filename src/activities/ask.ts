@@ -32,7 +32,11 @@ export function askActivities(validator: Validator): AskActivities {
   return {
     askMiners: (roundId) =>
       leasedStep<Asked>(validator, roundId, async (round) => {
-        if (!running.has(roundId)) running.set(roundId, fanOut(validator, round).finally(() => running.delete(roundId)));
+        if (!running.has(roundId))
+          running.set(
+            roundId,
+            fanOut(validator, round).finally(() => running.delete(roundId)),
+          );
         await running.get(roundId);
         const asked: Asked = { answered: [], faults: {} };
         for (const { uid, fault } of await attemptsOf(validator.db, roundId)) {

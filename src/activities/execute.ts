@@ -20,7 +20,8 @@ export function executeActivities(db: Db, executor: Executor): ExecuteActivities
   return {
     async execute({ implementationId, inputs }) {
       const implementation = await getImplementation(db, implementationId);
-      if (implementation.yanked_at) throw ApplicationFailure.nonRetryable(`${implementationId} was yanked, and runs nothing new.`);
+      if (implementation.yanked_at)
+        throw ApplicationFailure.nonRetryable(`${implementationId} was yanked, and runs nothing new.`);
       return executor(implementation, inputs, Context.current().cancellationSignal);
     },
   };
@@ -39,13 +40,16 @@ function suiteIn(text: string, { builtin }: Grader): Suite {
 
 export function builtinExecutor(db: Db, grader: Grader): Executor {
   return async (_, { artifacts, reference }, signal) => {
-    const textOf = async (hash: string | undefined): Promise<string> => new TextDecoder().decode(await getBlob(db, hash ?? null));
+    const textOf = async (hash: string | undefined): Promise<string> =>
+      new TextDecoder().decode(await getBlob(db, hash ?? null));
     const suite = suiteIn(await textOf(reference[CASES_KEY]), grader);
     const verdict = await grader.grade(await textOf(artifacts[PROGRAM_ROLE]), suite, { signal });
     const { result, reason } = summarise(verdict);
     // A passing fault must not be recorded as the implementation's own.
-    if (result === 'error' && (Context.current().info.attempt === 1 || (await grader.probe()))) throw new Error('the sandbox failed');
-    const evidence = verdict.detail === undefined ? {} : { [FAILURE_EVIDENCE]: await putBlob(db, REGISTRY, verdict.detail) };
+    if (result === 'error' && (Context.current().info.attempt === 1 || (await grader.probe())))
+      throw new Error('the sandbox failed');
+    const evidence =
+      verdict.detail === undefined ? {} : { [FAILURE_EVIDENCE]: await putBlob(db, REGISTRY, verdict.detail) };
     return { result, reason, score: null, backend: grader.backend.name, evidence: evidence as Execution['evidence'] };
   };
 }

@@ -76,7 +76,14 @@ export function gradingActivities(parts: GraderParts): GradingActivities {
     const round = await getRound(db, batch.roundId);
     const suite = await suiteFor(round);
     const keep = ({ uid, codeHash }: Program, verdict: Verdict): void =>
-      journal.add({ ...batch, uid, codeHash, suiteHash: round.suite_hash ?? '', backend: grader.backend.name, verdict });
+      journal.add({
+        ...batch,
+        uid,
+        codeHash,
+        suiteHash: round.suite_hash ?? '',
+        backend: grader.backend.name,
+        verdict,
+      });
     /** Journals the verdicts that need no probe, and returns the rest. */
     const run = async (some: Program[]): Promise<[Program, Verdict][]> => {
       const errors = some.map(async (program): Promise<[Program, Verdict][]> => {

@@ -117,7 +117,8 @@ export function leaseActivities(validator: Validator): LeaseActivities {
       leasedStep<Seated>(validator, roundId, async (round) => {
         const pin = await readyPin(db, builtinFor(round), round.implementation_id);
         if (!pin) {
-          const mayCome = Context.current().info.attempt < GRADER_WAIT_ATTEMPTS && (await hasConformed(db, builtinFor(round)));
+          const mayCome =
+            Context.current().info.attempt < GRADER_WAIT_ATTEMPTS && (await hasConformed(db, builtinFor(round)));
           if (mayCome || round.dealt_at) throw retryQuietly('no grader is ready');
           return { outcome: 'grader_unready', reason: `no conforming ${round.language} grader is ready` };
         }

@@ -17,7 +17,9 @@ export const builtinFor = ({ language }: Pick<Round, 'language'>): Builtin => BU
 
 /** Undefined unless a grader with a working sandbox serves this implementation now. */
 export async function servedPin(db: Db, implementation: Implementation | undefined): Promise<Pin | undefined> {
-  const served = (await liveGraders(db)).some(({ content_hash, problem }) => !problem && content_hash === implementation?.content_hash);
+  const served = (await liveGraders(db)).some(
+    ({ content_hash, problem }) => !problem && content_hash === implementation?.content_hash,
+  );
   if (!implementation || !served) return undefined;
   return { implementationId: implementation.id, queue: (await namesOf(db)).graderQueue(implementation.content_hash) };
 }
@@ -25,7 +27,12 @@ export async function servedPin(db: Db, implementation: Implementation | undefin
 /** The round's own implementation while it may verify and is served, and else the current one. */
 export async function readyPin(db: Db, builtin: Builtin, pinnedId?: string | null): Promise<Pin | undefined> {
   const conforming = (await listImplementations(db, stageIdOf(builtin))).filter(mayVerify);
-  return (await servedPin(db, conforming.find(({ id }) => id === pinnedId))) ?? servedPin(db, conforming.at(-1));
+  return (
+    (await servedPin(
+      db,
+      conforming.find(({ id }) => id === pinnedId),
+    )) ?? servedPin(db, conforming.at(-1))
+  );
 }
 
 /** Whether this language has ever been graded here, so that a grader is worth waiting for. */

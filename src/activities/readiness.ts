@@ -14,7 +14,8 @@ export async function conformBuiltins(parts: Parts): Promise<Implementation[]> {
   const started: Implementation[] = [];
   for (const implementation of await listImplementations(parts.db)) {
     const { kind, conformance, yanked_at } = implementation;
-    const pin = kind === 'builtin' && conformance === 'pending' && !yanked_at && (await servedPin(parts.db, implementation));
+    const pin =
+      kind === 'builtin' && conformance === 'pending' && !yanked_at && (await servedPin(parts.db, implementation));
     if (!pin) continue;
     await startConformance(parts, pin);
     started.push(implementation);

@@ -26,10 +26,13 @@ export interface RegistryActivities {
 export function registryActivities({ db }: { db: Db }): RegistryActivities {
   return {
     listFixtures: async (id) => fixturesOf(db, await getImplementation(db, id)),
-    recordConformance: ({ implementationId, total, failures }) => recordConformance(db, implementationId, total, failures),
+    recordConformance: ({ implementationId, total, failures }) =>
+      recordConformance(db, implementationId, total, failures),
     async recordRun({ runId, implementationId, inputs }, execution) {
       if (await recordRun(db, runId, implementationId, inputs, execution)) return;
-      throw ApplicationFailure.nonRetryable(`${implementationId} may no longer verify, so its result was not recorded.`);
+      throw ApplicationFailure.nonRetryable(
+        `${implementationId} may no longer verify, so its result was not recorded.`,
+      );
     },
   };
 }

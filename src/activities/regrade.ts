@@ -48,7 +48,10 @@ export function regradeActivities({ db }: { db: Db }): RegradeActivities {
 }
 
 /** A round has one regrade at a time. If one is running already, this returns that one, whatever its input. */
-export function startRegrade(starter: Starter, input: RegradeInput): Promise<WorkflowHandle<() => Promise<RegradeResult>>> {
+export function startRegrade(
+  starter: Starter,
+  input: RegradeInput,
+): Promise<WorkflowHandle<() => Promise<RegradeResult>>> {
   const summary = `${input.apply ? 'Regrade' : 'Preview a regrade of'} round ${input.roundId}`;
   return startOnRegistry(starter, 'regrade', input.roundId, summary, input);
 }

@@ -12,7 +12,11 @@ const MAX_UNREVEALED = 100;
 
 export const signedOf = (submission: Submission): Signed => JSON.parse(submission.signed) as Signed;
 
-export async function settle({ db, log }: Parts, submission: Submission, values: Pick<Submission, 'status'> & Partial<Submission>): Promise<void> {
+export async function settle(
+  { db, log }: Parts,
+  submission: Submission,
+  values: Pick<Submission, 'status'> & Partial<Submission>,
+): Promise<void> {
   await settleSubmission(db, submission, values);
   const level = values.status === 'failed' || values.status === 'unapplied' ? 'error' : 'info';
   log[level]({ submission: submission.id }, `Weights ${values.status}${values.reason ? `: ${values.reason}` : ''}`);
@@ -23,7 +27,10 @@ export async function settleSigned(parts: Parts, submission: Submission, subnet:
   const fate = await parts.chain.fateOf(signedOf(submission), subnet);
   if (fate === 'undecided') return false;
   if (typeof fate === 'string') {
-    const reason = fate === 'expired' ? 'it expired before a block took it' : 'its nonce was spent, and no block that can be read holds it';
+    const reason =
+      fate === 'expired'
+        ? 'it expired before a block took it'
+        : 'its nonce was spent, and no block that can be read holds it';
     await settle(parts, submission, { status: 'failed', reason });
   } else {
     const status = fate.error ? 'failed' : submission.reveal_block === null ? 'applied' : 'committed';
@@ -36,7 +43,9 @@ export async function settleSigned(parts: Parts, submission: Submission, subnet:
 function holds({ weights, neurons }: Subnet, submission: Submission): boolean {
   const { birthBlock } = signedOf(submission);
   const kept = (vector: WeightVector): string =>
-    JSON.stringify(vector.filter(([uid]) => (neurons[uid]?.registeredBlock ?? Infinity) <= birthBlock).sort(([a], [b]) => a - b));
+    JSON.stringify(
+      vector.filter(([uid]) => (neurons[uid]?.registeredBlock ?? Infinity) <= birthBlock).sort(([a], [b]) => a - b),
+    );
   return weights.length > 0 && kept(weights) === kept(JSON.parse(submission.vector) as WeightVector);
 }
 
@@ -52,7 +61,10 @@ export async function confirmCommits(parts: Parts, subnet: Subnet): Promise<void
       laterApplied = true;
       // A commit that landed late is revealed one epoch late.
     } else if (sinceReveal > 2 * subnet.epochs.tempo) {
-      await settle(parts, submission, { status: 'unapplied', reason: 'the chain holds other weights after the reveal epoch' });
+      await settle(parts, submission, {
+        status: 'unapplied',
+        reason: 'the chain holds other weights after the reveal epoch',
+      });
     }
   }
 }

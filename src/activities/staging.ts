@@ -26,7 +26,9 @@ export class Staging {
     const awaited = new Set(uids);
     this.#awaited.set(roundId, awaited);
     this.#watch(roundId, awaited)
-      .catch((error: unknown) => stopping.aborted || log.warn({ round: roundId }, `Staging stopped: ${messageOf(error)}`))
+      .catch(
+        (error: unknown) => stopping.aborted || log.warn({ round: roundId }, `Staging stopped: ${messageOf(error)}`),
+      )
       .finally(() => {
         this.#awaited.delete(roundId);
         grader.unstage(stagedAs(roundId, ''));

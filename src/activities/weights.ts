@@ -4,7 +4,13 @@ import { Context } from '@temporalio/activity';
 import { weightsCall, whyRefused } from '../chain/calls.js';
 import type { Subnet } from '../chain/subnet.js';
 import { readStandings } from '../ledger/scores.js';
-import { latestSubmissions, noteWeightWatch, openSubmission, readWeightWatch, type Submission } from '../ledger/submissions.js';
+import {
+  latestSubmissions,
+  noteWeightWatch,
+  openSubmission,
+  readWeightWatch,
+  type Submission,
+} from '../ledger/submissions.js';
 import { revealBlock } from '../rules/epochs.js';
 import { POLICY } from '../rules/policy.js';
 import { weightsInterval, type WeightVector, weightVector } from '../rules/weights.js';
@@ -39,7 +45,8 @@ interface Skip {
 /** The vector that these scores give. A uid that has changed hands gets nothing of its predecessor's. */
 export async function vectorFor({ db }: Pick<Validator, 'db'>, { neurons }: Subnet): Promise<WeightVector | string> {
   const standings = (await readStandings(db)).filter(({ uid, hotkey }) => neurons[uid]?.hotkey === hotkey);
-  if (!enoughObservations(standings.map(({ window }) => window.length))) return `no miner has ${POLICY.minWeightObservations} observations yet`;
+  if (!enoughObservations(standings.map(({ window }) => window.length)))
+    return `no miner has ${POLICY.minWeightObservations} observations yet`;
   const scores = new Map(standings.map(({ uid, score }) => [uid, score]));
   const vector = weightVector(normalise(neurons.map(({ uid }) => scores.get(uid) ?? 0)));
   return vector.length > 0 ? vector : 'every score is zero';
@@ -49,7 +56,8 @@ export function weightActivities(validator: Validator, dryRun: boolean): WeightA
   const { db, chain, hotkey, log } = validator;
   const undecided = async (): Promise<Submission | undefined> => (await latestSubmissions(db, 1, 'signed'))[0];
   // Registering moves the last update too, and then only the rate limit holds us back.
-  const lastUpdateOf = ({ us }: Subnet): number | null => (us && us.lastUpdateBlock > us.registeredBlock ? us.lastUpdateBlock : null);
+  const lastUpdateOf = ({ us }: Subnet): number | null =>
+    us && us.lastUpdateBlock > us.registeredBlock ? us.lastUpdateBlock : null;
 
   function blocksUntilDue(subnet: Subnet): number {
     const { us, block, rateLimitBlocks, epochs } = subnet;

@@ -21,19 +21,28 @@ export type Call = [name: string, ...args: unknown[]];
 export function whyRefused({ us, ownerHotkey, ...subnet }: Subnet, vector?: WeightVector): string | undefined {
   if (!us) return 'the hotkey is not registered on the subnet';
   if (us.hotkey !== ownerHotkey && !us.validatorPermit) return 'the hotkey has no validator permit';
-  if (us.hotkey !== ownerHotkey && us.stakeRao < subnet.stakeThresholdRao) return "the hotkey's stake is below the chain's threshold";
-  if (subnet.versionKey > VERSION_KEY) return `the subnet wants version key ${subnet.versionKey}, and this release sends ${VERSION_KEY}`;
+  if (us.hotkey !== ownerHotkey && us.stakeRao < subnet.stakeThresholdRao)
+    return "the hotkey's stake is below the chain's threshold";
+  if (subnet.versionKey > VERSION_KEY)
+    return `the subnet wants version key ${subnet.versionKey}, and this release sends ${VERSION_KEY}`;
   if (!vector) return undefined;
-  if (vector.length < subnet.minWeights) return `the subnet wants ${subnet.minWeights} weights, and only ${vector.length} miners have a score`;
+  if (vector.length < subnet.minWeights)
+    return `the subnet wants ${subnet.minWeights} weights, and only ${vector.length} miners have a score`;
   // The ciphertext adds 244 bytes to the plaintext.
   const tooLong = subnet.commitReveal && commitPlaintext(new Uint8Array(32), vector).length + 244 > MAX_COMMIT_BYTES;
   return tooLong ? `${vector.length} weights do not fit in a commit` : undefined;
 }
 
-const columnsOf = (vector: WeightVector): number[][] => [vector.map(([uid]) => uid), vector.map(([, weight]) => weight)];
+const columnsOf = (vector: WeightVector): number[][] => [
+  vector.map(([uid]) => uid),
+  vector.map(([, weight]) => weight),
+];
 
 export function commitPlaintext(publicKey: Uint8Array, vector: WeightVector): Uint8Array {
-  const lists = columnsOf(vector).flatMap((list) => [compactToU8a(list.length), ...list.map((n) => bnToU8a(n, { bitLength: 16 }))]);
+  const lists = columnsOf(vector).flatMap((list) => [
+    compactToU8a(list.length),
+    ...list.map((n) => bnToU8a(n, { bitLength: 16 })),
+  ]);
   return u8aConcat(compactAddLength(publicKey), ...lists, bnToU8a(VERSION_KEY, { bitLength: 64 }));
 }
 
@@ -50,15 +59,29 @@ export function weightsCall(
   publicKey: Uint8Array,
   vector: WeightVector,
 ): { call: Call; revealBlock: number | null } {
-  if (!subnet.commitReveal) return { call: ['setMechanismWeights', netuid, MECHANISM, ...columnsOf(vector), VERSION_KEY], revealBlock: null };
+  if (!subnet.commitReveal)
+    return { call: ['setMechanismWeights', netuid, MECHANISM, ...columnsOf(vector), VERSION_KEY], revealBlock: null };
   const block = revealBlock(subnet.epochs, subnet.block, subnet.revealPeriod);
   const round = revealRound(block - subnet.block, blockMs, Date.now());
   // As hex, since bare bytes would be read as already having a length prefix.
   const commit = u8aToHex(encrypt(commitPlaintext(publicKey, vector), round, beaconKey));
-  return { call: ['commitTimelockedMechanismWeights', netuid, MECHANISM, commit, round, COMMIT_REVEAL_VERSION], revealBlock: block };
+  return {
+    call: ['commitTimelockedMechanismWeights', netuid, MECHANISM, commit, round, COMMIT_REVEAL_VERSION],
+    revealBlock: block,
+  };
 }
 
 export function serveAxonCall(netuid: number, { ip, port }: Axon): Call {
   const bytes = Uint8Array.from(ipaddr.parse(ip).toByteArray());
-  return ['serveAxon', netuid, VERSION_KEY, BigInt(u8aToHex(bytes)), port, bytes.length === 4 ? 4 : 6, AXON_PROTOCOL, 0, 0];
+  return [
+    'serveAxon',
+    netuid,
+    VERSION_KEY,
+    BigInt(u8aToHex(bytes)),
+    port,
+    bytes.length === 4 ? 4 : 6,
+    AXON_PROTOCOL,
+    0,
+    0,
+  ];
 }

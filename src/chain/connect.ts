@@ -55,7 +55,9 @@ export class Chain implements Network {
 
   async sign(call: Call, hotkey: Hotkey, at: Subnet): Promise<Signed> {
     // After a runtime upgrade, a signature made with the old version and metadata would be refused.
-    const stale = await this.link.call(async (api) => !(await api.rpc.state.getRuntimeVersion()).specVersion.eq(api.runtimeVersion.specVersion));
+    const stale = await this.link.call(
+      async (api) => !(await api.rpc.state.getRuntimeVersion()).specVersion.eq(api.runtimeVersion.specVersion),
+    );
     if (stale) this.link.reset();
     return this.link.call((api) => signCall(api, call, hotkey, at, this.blockMs));
   }
@@ -69,16 +71,20 @@ export class Chain implements Network {
   async fateOf({ hash, nonce, birthBlock, deathBlock }: Signed, now: Subnet): Promise<Fate> {
     if (now.nonce <= nonce) {
       if (now.block < deathBlock) return 'undecided';
-      const final = await this.link.call(async (api) => api.rpc.chain.getHeader(await api.rpc.chain.getFinalizedHead()));
+      const final = await this.link.call(async (api) =>
+        api.rpc.chain.getHeader(await api.rpc.chain.getFinalizedHead()),
+      );
       return final.number.toNumber() >= deathBlock ? 'expired' : 'undecided';
     }
     // Only a success moves the last update, so that block is the first place to look.
     const updated = now.us?.lastUpdateBlock ?? 0;
     const era = Array.from({ length: Math.min(now.block, deathBlock) - birthBlock }, (_, n) => birthBlock + 1 + n);
     for (const block of era.toSorted((a, b) => Number(b === updated) - Number(a === updated))) {
-      const found = await this.link.call((api) => inclusionIn(api, block, hash, block === updated)).catch((error: unknown) => {
-        if (now.block - block < PRUNED_AFTER_BLOCKS) throw error;
-      });
+      const found = await this.link
+        .call((api) => inclusionIn(api, block, hash, block === updated))
+        .catch((error: unknown) => {
+          if (now.block - block < PRUNED_AFTER_BLOCKS) throw error;
+        });
       if (found) return found;
     }
     return 'displaced';

@@ -41,14 +41,29 @@ export interface Signed {
 /** Short, so that a commit lands in the epoch that it was made for or not at all; but never under ten seconds. */
 const eraBlocks = (blockMs: number): number => 2 ** Math.ceil(Math.log2(Math.max(16, 10_000 / blockMs)));
 
-export async function signCall(api: ApiPromise, [name, ...args]: Call, hotkey: Hotkey, at: Subnet, blockMs: number): Promise<Signed> {
+export async function signCall(
+  api: ApiPromise,
+  [name, ...args]: Call,
+  hotkey: Hotkey,
+  at: Subnet,
+  blockMs: number,
+): Promise<Signed> {
   const extrinsic = api.tx.subtensorModule?.[name]?.(...args);
   if (!extrinsic) throw new Error(`the runtime has no call ${name}`);
   const { nonce, block, blockHash } = at;
   const period = eraBlocks(blockMs);
   const { address, publicKey } = hotkey;
-  const pair = { address, publicKey, addressRaw: publicKey, sign: (payload: Uint8Array) => u8aConcat(SR25519, hotkey.sign(payload)) };
-  await extrinsic.signAsync(pair, { nonce, blockHash, era: api.createType('ExtrinsicEra', { current: block, period }) });
+  const pair = {
+    address,
+    publicKey,
+    addressRaw: publicKey,
+    sign: (payload: Uint8Array) => u8aConcat(SR25519, hotkey.sign(payload)),
+  };
+  await extrinsic.signAsync(pair, {
+    nonce,
+    blockHash,
+    era: api.createType('ExtrinsicEra', { current: block, period }),
+  });
   return { hex: extrinsic.toHex(), hash: extrinsic.hash.toHex(), nonce, birthBlock: block, deathBlock: block + period };
 }
 
@@ -71,14 +86,22 @@ export interface Inclusion {
 }
 
 /** `succeeded` spares reading the events, which a node keeps for only a few hundred blocks. */
-export async function inclusionIn(api: ApiPromise, block: number, hash: string, succeeded: boolean): Promise<Inclusion | undefined> {
+export async function inclusionIn(
+  api: ApiPromise,
+  block: number,
+  hash: string,
+  succeeded: boolean,
+): Promise<Inclusion | undefined> {
   const blockHash = await api.rpc.chain.getBlockHash(block);
   const index = (await api.rpc.chain.getBlock(blockHash)).block.extrinsics.findIndex((found) => found.hash.eq(hash));
   if (index < 0) return undefined;
   if (succeeded) return { block };
   const at = await api.at(blockHash);
   const events = (await at.query.system?.events?.<Codec & EventRecord[]>()) ?? [];
-  const failed = events.find(({ phase, event }) => phase.isApplyExtrinsic && phase.asApplyExtrinsic.eq(index) && event.method === 'ExtrinsicFailed');
+  const failed = events.find(
+    ({ phase, event }) =>
+      phase.isApplyExtrinsic && phase.asApplyExtrinsic.eq(index) && event.method === 'ExtrinsicFailed',
+  );
   const cause = failed?.event.data[0] as DispatchError | undefined;
   if (!cause) return { block };
   return { block, error: printable(cause.isModule ? at.registry.findMetaError(cause.asModule).name : cause.type) };

@@ -1,7 +1,7 @@
 // One connection to subtensor at a time: a deadline on every call, and the next endpoint whenever it goes bad.
 import { ApiPromise, WsProvider } from '@polkadot/api';
 import pTimeout from 'p-timeout';
-import { messageOf } from '../rules/errors.js';
+import { messageOf, UsageError } from '../rules/errors.js';
 import { printable } from '../rules/text.js';
 
 const CALL_LIMIT_MS = 15_000;
@@ -10,11 +10,17 @@ const MAX_FAILURES = 3;
 
 /** Subtensor's own extensions add no bytes. */
 export const SIGNED_EXTENSIONS = Object.fromEntries(
-  ['SudoTransactionExtension', 'CheckShieldedTxValidity', 'SubtensorTransactionExtension', 'DrandPriority'].map((name) => [
-    name,
-    { extrinsic: {}, payload: {} },
-  ]),
+  ['SudoTransactionExtension', 'CheckShieldedTxValidity', 'SubtensorTransactionExtension', 'DrandPriority'].map(
+    (name) => [name, { extrinsic: {}, payload: {} }],
+  ),
 );
+
+/** The library's own subscription to the runtime version would end the process if it failed, so it gets none. */
+class PollingProvider extends WsProvider {
+  override get hasSubscriptions(): boolean {
+    return false;
+  }
+}
 
 interface Connection {
   provider: WsProvider;
@@ -71,27 +77,37 @@ export class Link {
     const endpoint = this.endpoints[this.#turn++ % this.endpoints.length] ?? '';
     // An endpoint's path often holds an API key.
     const { host } = new URL(endpoint);
-    const provider = new WsProvider(endpoint, false);
-    const created = ApiPromise.create({ provider, signedExtensions: SIGNED_EXTENSIONS, noInitWarn: true, throwOnConnect: true });
+    // No cache: it would keep a failed call's answer, and every metagraph.
+    const provider = new PollingProvider(endpoint, false, {}, undefined, 0);
     const api = provider.connect().then(async () => {
-      const genesisHash = (await created).genesisHash.toHex();
+      await provider.isReady;
+      const created = await ApiPromise.create({
+        provider,
+        signedExtensions: SIGNED_EXTENSIONS,
+        noInitWarn: true,
+        throwOnConnect: true,
+      });
+      const genesisHash = created.genesisHash.toHex();
       if ((this.genesisHash ??= genesisHash) !== genesisHash) throw new Error(`${host} is on another chain`);
       return created;
     });
     const connection = { provider, api, lost: new AbortController(), failures: 0 };
-    created.catch(() => {});
-    for (const event of ['disconnected', 'error'] as const) provider.on(event, () => this.#drop(connection, `no connection to ${host}`));
+    for (const event of ['disconnected', 'error'] as const)
+      provider.on(event, () => this.#drop(connection, `no connection to ${host}`));
     return connection;
   }
 
   async #within<T>(connection: Connection, work: Promise<T>): Promise<T> {
-    const mute = setTimeout(() => this.#drop(connection, `the chain did not answer within ${this.callLimitMs / 1000} s`), this.callLimitMs);
+    const mute = setTimeout(
+      () => this.#drop(connection, `the chain did not answer within ${this.callLimitMs / 1000} s`),
+      this.callLimitMs,
+    );
     work.catch(() => {});
     try {
       return await pTimeout(work, { milliseconds: Infinity, signal: connection.lost.signal });
     } catch (error) {
       if (++connection.failures >= MAX_FAILURES) this.#drop(connection);
-      throw new Error(printable(messageOf(error)), { cause: error });
+      throw error instanceof UsageError ? error : new Error(printable(messageOf(error)));
     } finally {
       clearTimeout(mute);
     }

@@ -45,7 +45,10 @@ interface RawMetagraph extends Codec {
 export function axonOf({ ip, port, ipType }: RawAxon): Axon | undefined {
   const [address, bitLength] = [ip.toBigInt(), ipType.toNumber() === 6 ? 128 : 32];
   if (address === 0n || address >> BigInt(bitLength) > 0n || port.toNumber() === 0) return undefined;
-  return { ip: ipaddr.fromByteArray([...bnToU8a(address, { bitLength, isLe: false })]).toString(), port: port.toNumber() };
+  return {
+    ip: ipaddr.fromByteArray([...bnToU8a(address, { bitLength, isLe: false })]).toString(),
+    port: port.toNumber(),
+  };
 }
 
 export async function readMetagraph(at: ApiDecoration<'promise'>, netuid: number): Promise<Metagraph> {

@@ -29,7 +29,18 @@ export async function readSubnet(api: ApiPromise, netuid: number, hotkey: string
 
   const stored = (item: string, ...key: unknown[]): Promise<Codec> =>
     at.query.subtensorModule?.[item]?.(...key) ?? Promise.reject(new Error(`the runtime has no storage item ${item}`));
-  const items = ['weightsSetRateLimit', 'weightsVersionKey', 'minAllowedWeights', 'commitRevealWeightsEnabled', 'revealPeriodEpochs', 'tempo', 'lastEpochBlock', 'pendingEpochAt', 'subnetEpochIndex', 'blocksSinceLastStep'] as const;
+  const items = [
+    'weightsSetRateLimit',
+    'weightsVersionKey',
+    'minAllowedWeights',
+    'commitRevealWeightsEnabled',
+    'revealPeriodEpochs',
+    'tempo',
+    'lastEpochBlock',
+    'pendingEpochAt',
+    'subnetEpochIndex',
+    'blocksSinceLastStep',
+  ] as const;
   const [values, threshold, weights, account] = await Promise.all([
     Promise.all(items.map((item) => stored(item, netuid))),
     stored('stakeThreshold'),

@@ -26,7 +26,8 @@ const sized = (...parts: Uint8Array[]): Buffer => {
 /** The point that a beacon signs for a round. */
 export const roundPoint = (round: number): G1 => bls.G1.hashToCurve(hash(numberToBytesBE(round, 8)), { DST });
 
-const blindingOf = (sigma: Uint8Array, key: Uint8Array): bigint => bls.fields.Fr.create(bytesToNumberBE(hash(sigma, key)));
+const blindingOf = (sigma: Uint8Array, key: Uint8Array): bigint =>
+  bls.fields.Fr.create(bytesToNumberBE(hash(sigma, key)));
 
 /** The chain's library writes each of the pairing's twelve coefficients little-endian. */
 function maskOf(g1: G1, g2: G2): Buffer {
@@ -35,7 +36,12 @@ function maskOf(g1: G1, g2: G2): Buffer {
   return hash(...coefficients.map((coefficient) => numberToBytesLE(coefficient, 48)));
 }
 
-export function encrypt(plaintext: Uint8Array, round: number, beaconKey: string, random: (size: number) => Uint8Array = randomBytes): Buffer {
+export function encrypt(
+  plaintext: Uint8Array,
+  round: number,
+  beaconKey: string,
+  random: (size: number) => Uint8Array = randomBytes,
+): Buffer {
   const [key, sigma, nonce] = [random(32), random(32), random(12)];
   const blinding = blindingOf(sigma, key);
   const mask = maskOf(roundPoint(round), bls.G2.Point.fromHex(beaconKey).multiply(blinding));
@@ -80,7 +86,8 @@ export function decrypt(ciphertext: Buffer, signature: Uint8Array): Buffer {
   const { blinded, maskedSigma, maskedKey, sealed, nonce } = parseCiphertext(ciphertext);
   const sigma = xor(maskedSigma, maskOf(bls.G1.Point.fromBytes(signature), blinded));
   const key = xor(maskedKey, hash(sigma));
-  if (!bls.G2.Point.BASE.multiply(blindingOf(sigma, key)).equals(blinded)) throw new Error('The signature is for another round.');
+  if (!bls.G2.Point.BASE.multiply(blindingOf(sigma, key)).equals(blinded))
+    throw new Error('The signature is for another round.');
   const aes = createDecipheriv('aes-256-gcm', key, nonce).setAuthTag(sealed.subarray(-TAG_BYTES));
   return Buffer.concat([aes.update(sealed.subarray(0, -TAG_BYTES)), aes.final()]);
 }

@@ -24,13 +24,15 @@ export function loadHotkey(settings: WalletSettings): Hotkey {
   try {
     return readKeyFile(new TextDecoder().decode(readFileSync(path)).trim());
   } catch (error) {
-    const cause = codeOf(error) === 'ENOENT' ? 'there is no such file. Check WALLET_PATH and WALLET_NAME too.' : messageOf(error);
+    const cause =
+      codeOf(error) === 'ENOENT' ? 'there is no such file. Check WALLET_PATH and WALLET_NAME too.' : messageOf(error);
     throw new UsageError(`WALLET_HOTKEY: cannot use ${path}: ${cause}`);
   }
 }
 
 function fieldsOf(text: string): Record<string, string | undefined> {
-  if (!text.startsWith('{')) return /\s/.test(text) ? { secretPhrase: text } : { [text.length < 128 ? 'secretSeed' : 'privateKey']: text };
+  if (!text.startsWith('{'))
+    return /\s/.test(text) ? { secretPhrase: text } : { [text.length < 128 ? 'secretSeed' : 'privateKey']: text };
   try {
     // Some releases wrote a key with a leading space.
     const entries = Object.entries(JSON.parse(text) as object).filter(([, value]) => value !== null && value !== '');
@@ -63,7 +65,15 @@ function readKeyFile(text: string): Hotkey {
   if (ENCRYPTED.test(text)) {
     throw new Error('it is encrypted. Write it again with `btcli wallet regen-hotkey --no-use-password`.');
   }
-  const { secretPhrase, secretSeed, privateKey, ss58Address, cryptoType = '1', signingScheme = 'sr25519', hashedDescriptor } = fieldsOf(text);
+  const {
+    secretPhrase,
+    secretSeed,
+    privateKey,
+    ss58Address,
+    cryptoType = '1',
+    signingScheme = 'sr25519',
+    hashedDescriptor,
+  } = fieldsOf(text);
   if (!SR25519.test(cryptoType) || !SR25519.test(signingScheme) || hashedDescriptor) {
     throw new Error('it is not an sr25519 key, and the protocol takes no other. Register an sr25519 hotkey.');
   }
@@ -71,9 +81,12 @@ function readKeyFile(text: string): Hotkey {
     (secretPhrase && fromPhrase(secretPhrase)) ||
     (secretSeed && Hotkey.fromSeed(hex(secretSeed, 32))) ||
     (privateKey && fromPrivateKey(hex(privateKey, 64)));
-  if (!hotkey) throw new Error('it holds only a public key. Name the hotkey file itself, not the one that ends in pub.txt.');
+  if (!hotkey)
+    throw new Error('it holds only a public key. Name the hotkey file itself, not the one that ends in pub.txt.');
   if (ss58Address && addressOf(decodeAddress(ss58Address)) !== hotkey.address) {
-    throw new Error(`its secret belongs to ${hotkey.address}, not to the address that it states. Restore it with \`btcli wallet regen-hotkey\`.`);
+    throw new Error(
+      `its secret belongs to ${hotkey.address}, not to the address that it states. Restore it with \`btcli wallet regen-hotkey\`.`,
+    );
   }
   return hotkey;
 }

@@ -82,13 +82,25 @@ function declareVerifierCommands(verifier: Command): void {
   reporting(verifier, 'register <dir>', 'register a package, and run its fixtures')
     .option('--runtime <name>', 'another catalogue runtime for its script')
     .action(lazy(async () => (await import('./verifier-conform.js')).register));
-  reporting(verifier, 'list', 'list every implementation').action(lazy(async () => (await import('./verifier-records.js')).list));
-  reporting(verifier, 'show <id>', "show an implementation's record").action(lazy(async () => (await import('./verifier-records.js')).show));
-  reporting(verifier, 'conform <id>', 'run its fixtures again').action(lazy(async () => (await import('./verifier-conform.js')).conform));
+  reporting(verifier, 'list', 'list every implementation').action(
+    lazy(async () => (await import('./verifier-records.js')).list),
+  );
+  reporting(verifier, 'show <id>', "show an implementation's record").action(
+    lazy(async () => (await import('./verifier-records.js')).show),
+  );
+  reporting(verifier, 'conform <id>', 'run its fixtures again').action(
+    lazy(async () => (await import('./verifier-conform.js')).conform),
+  );
   withFiles(reporting(verifier, 'run <contract>', "verify files with a contract's current implementation"))
     .option('--stage <key>', 'which stage, if the contract has several')
     .action(lazy(async () => (await import('./verifier-run.js')).run));
-  withFiles(reporting(verifier, 'diff <a> <b>', 'compare two implementations, on files or on stored runs; exits 1 if they disagree'))
+  withFiles(
+    reporting(
+      verifier,
+      'diff <a> <b>',
+      'compare two implementations, on files or on stored runs; exits 1 if they disagree',
+    ),
+  )
     .option('--limit <n>', "how many of each side's latest runs", count(2000), 500)
     .action(lazy(async () => (await import('./verifier-run.js')).diff));
   reporting(verifier, 'yank <id>', 'withdraw an implementation for good; its results stand').action(
@@ -98,10 +110,14 @@ function declareVerifierCommands(verifier: Command): void {
     .requiredOption('--reason <text>', 'why')
     .option('--run <id>', 'only this run; repeat it for more', (id, ids: string[] = []) => [...ids, id])
     .action(lazy(async () => (await import('./verifier-revoke.js')).revoke));
-  reporting(verifier.command('fixtures').description("a contract's fixtures"), 'add <contract> <dir>', 'add the fixtures that DIR/fixtures.json lists').action(
-    lazy(async () => (await import('./verifier-conform.js')).addFixtures),
-  );
-  reporting(verifier.command('runtime').description('the catalogue of script runtimes'), 'add <name> <digest>', 'name a Python image').action(
-    lazy(async () => (await import('./verifier-records.js')).addToCatalogue),
-  );
+  reporting(
+    verifier.command('fixtures').description("a contract's fixtures"),
+    'add <contract> <dir>',
+    'add the fixtures that DIR/fixtures.json lists',
+  ).action(lazy(async () => (await import('./verifier-conform.js')).addFixtures));
+  reporting(
+    verifier.command('runtime').description('the catalogue of script runtimes'),
+    'add <name> <digest>',
+    'name a Python image',
+  ).action(lazy(async () => (await import('./verifier-records.js')).addToCatalogue));
 }

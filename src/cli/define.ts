@@ -33,6 +33,7 @@ export function count(max: number): (text: string) => number {
 /** Collects repeated `NAME=VALUE` options. */
 export function pairs(text: string, earlier: Record<string, string> = {}): Record<string, string> {
   const [, name, value] = /^([^=]+)=(.+)$/s.exec(text) ?? [];
-  if (!name || !value || Object.hasOwn(earlier, name)) throw new InvalidArgumentError('It must be NAME=FILE, once for each name.');
+  if (!name || !value || Object.hasOwn(earlier, name))
+    throw new InvalidArgumentError('It must be NAME=FILE, once for each name.');
   return { ...earlier, [name]: value };
 }

@@ -34,7 +34,13 @@ export async function demo(flags: Flags): Promise<void> {
   const signal = stopSignal();
   await withSubnet(flags, async (subnet, scratchDir, problems) => {
     const dataDir = resolve(flags.dataDir ?? join(scratchDir, 'data'));
-    const values = { LOG_LEVEL: 'error', ...readValues(flags.config), ...ISOLATED, ...subnet.values, VALIDATOR_SCORE_STATE_FILE: join(scratchDir, 'none') };
+    const values = {
+      LOG_LEVEL: 'error',
+      ...readValues(flags.config),
+      ...ISOLATED,
+      ...subnet.values,
+      VALIDATOR_SCORE_STATE_FILE: join(scratchDir, 'none'),
+    };
     const settings = await withAvailableExecutor(parseSettings(values));
     await refuseUsedLedger(dataDir);
 
@@ -48,8 +54,12 @@ export async function demo(flags: Flags): Promise<void> {
     try {
       const { db, temporal, statusUrl, chain, hotkey } = validator;
       await refuseBrokenSandbox(db, problems);
-      say(`A local subnet is up: ${subnet.miners.length} miners and ${problems.length} problems, graded on ${settings.EXECUTOR}.`);
-      say(`Temporal UI  ${temporal.uiUrl}\nStatus page  ${statusUrl}\nLook closer  assay rounds show 1 --data-dir ${dataDir}\n`);
+      say(
+        `A local subnet is up: ${subnet.miners.length} miners and ${problems.length} problems, graded on ${settings.EXECUTOR}.`,
+      );
+      say(
+        `Temporal UI  ${temporal.uiUrl}\nStatus page  ${statusUrl}\nLook closer  assay rounds show 1 --data-dir ${dataDir}\n`,
+      );
 
       const narrate = narrator(db, say);
       let finished = false;
@@ -97,7 +107,10 @@ async function hasEnough(db: Db, wanted: number | undefined): Promise<boolean> {
 /** Whether every round has ended, and the chain holds the weights that the final scores give. */
 async function isSettled(validator: RunningValidator): Promise<boolean> {
   const { db, chain, hotkey } = validator;
-  if ((await unarchivedRounds(db)).some(({ outcome, exported_at }) => !outcome || (outcome === 'scored' && !exported_at))) return false;
+  if (
+    (await unarchivedRounds(db)).some(({ outcome, exported_at }) => !outcome || (outcome === 'scored' && !exported_at))
+  )
+    return false;
   const wanted = await vectorFor(validator, await chain.subnet(hotkey.address));
   if (typeof wanted === 'string') throw new Error(`No weights can be set: ${wanted}.`);
   await sleep(200);
@@ -116,7 +129,10 @@ function narrator(db: Db, say: (line: string) => void): () => Promise<void> {
   return async () => {
     const rounds = (await latestRounds(db, MAX_UNSCORED_IN_A_ROW)).filter(({ outcome }) => outcome).reverse();
     const submissions = (await latestSubmissions(db, 3)).filter(({ status }) => status !== 'signed').reverse();
-    const lines = [...rounds.map(lineOf), ...submissions.map(({ id, status }) => `Weights   submission ${id} ${status}`)];
+    const lines = [
+      ...rounds.map(lineOf),
+      ...submissions.map(({ id, status }) => `Weights   submission ${id} ${status}`),
+    ];
     for (const line of lines) if (!said.has(line)) say(line);
     said = new Set(lines);
     if (rounds.length === MAX_UNSCORED_IN_A_ROW && rounds.every(({ outcome }) => outcome !== 'scored')) {

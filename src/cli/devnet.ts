@@ -9,10 +9,13 @@ const HEADING = '# Written by `assay devnet`. It holds only while that process r
 export async function devnet(flags: SubnetFlags & { writeConfig: string }): Promise<void> {
   const { writeConfig: file } = flags;
   const existing = await readFile(file, 'utf8').catch(() => '');
-  if (existing.trim() && !existing.startsWith(HEADING)) throw new UsageError(`--write-config: ${file} holds other settings, and was not replaced.`);
+  if (existing.trim() && !existing.startsWith(HEADING))
+    throw new UsageError(`--write-config: ${file} holds other settings, and was not replaced.`);
   const signal = stopSignal();
   await withSubnet({ ...flags, spareMiner: true }, async ({ values, node, service, miners }) => {
-    const lines = Object.entries(values).map(([key, value]) => `${key}=${/^[\w:/.-]*$/.test(value) ? value : `'${value}'`}`);
+    const lines = Object.entries(values).map(
+      ([key, value]) => `${key}=${/^[\w:/.-]*$/.test(value) ? value : `'${value}'`}`,
+    );
     // Whoever is waiting for the file must never see half of it.
     await writeFile(`${file}.tmp`, `${[HEADING, ...lines].join('\n')}\n`);
     await rename(`${file}.tmp`, file);

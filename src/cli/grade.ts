@@ -25,7 +25,10 @@ export async function grade(file: string, options: CommonOptions & { allCases?: 
   }
 
   const graders = new Map<string, Grader>();
-  const bar = new progress.SingleBar({ clearOnComplete: true, format: '{bar} {value}/{total} programs' }, progress.Presets.shades_classic);
+  const bar = new progress.SingleBar(
+    { clearOnComplete: true, format: '{bar} {value}/{total} programs' },
+    progress.Presets.shades_classic,
+  );
   try {
     for (const language of new Set(problems.map((problem) => problem.language))) {
       graders.set(language, await openGrader(language, settings));
@@ -56,7 +59,15 @@ async function refuseBroken(graders: Grader[]): Promise<void> {
 
 function jsonLine({ problem, name, verdict }: Graded): string {
   const { result, reason, numPassed, numRun, numTests } = summarise(verdict);
-  return JSON.stringify({ problem_id: problem.problem_id, name, result, num_passed: numPassed, num_run: numRun, num_tests: numTests, reason });
+  return JSON.stringify({
+    problem_id: problem.problem_id,
+    name,
+    result,
+    num_passed: numPassed,
+    num_run: numRun,
+    num_tests: numTests,
+    reason,
+  });
 }
 
 function render(graded: Graded[]): string {
@@ -64,7 +75,13 @@ function render(graded: Graded[]): string {
     const { result, reason, numPassed, numRun, numTests } = summarise(verdict);
     const failed = verdict.statuses.indexOf(reason) + 1;
     const failure = result === 'verified' ? '' : printable(`case ${failed}, ${reason}: ${verdict.detail ?? ''}`, 70);
-    return [printable(problem.problem_id, 40), printable(name, 30), result, `${numPassed}/${numRun}/${numTests}`, failure];
+    return [
+      printable(problem.problem_id, 40),
+      printable(name, 30),
+      result,
+      `${numPassed}/${numRun}/${numTests}`,
+      failure,
+    ];
   });
   const verified = rows.filter((row) => row[2] === 'verified').length;
   const head = ['problem', 'program', 'result', 'passed/run/cases', 'first failure'];

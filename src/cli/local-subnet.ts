@@ -20,7 +20,12 @@ export async function withSubnet(
   const problems = await readProblems(flags.problems ?? packagePath('examples', 'python.jsonl'));
   const scratchDir = await mkdtemp(join(tmpdir(), 'assay-'));
   try {
-    const subnet = await startSubnet({ miners: flags.miners, spareMiner: flags.spareMiner, problems, walletPath: join(scratchDir, 'wallets') });
+    const subnet = await startSubnet({
+      miners: flags.miners,
+      spareMiner: flags.spareMiner,
+      problems,
+      walletPath: join(scratchDir, 'wallets'),
+    });
     await work(subnet, scratchDir, problems).finally(() => subnet.close());
   } finally {
     await rm(scratchDir, { recursive: true, force: true });

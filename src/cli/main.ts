@@ -6,6 +6,9 @@ import { declareCommands } from './commands.js';
 // A reader such as `head` may leave early.
 process.stdout.on('error', (error) => process.exit(codeOf(error) === 'EPIPE' ? 0 : 1));
 
+// The chain library prints each error that it also throws, which would break the log's JSON lines.
+console.error = console.warn = () => {};
+
 const program = new Command('assay').description('A Bittensor subnet validator on Temporal').exitOverride();
 declareCommands(program);
 

@@ -8,7 +8,10 @@ import { stopped, stopSignal } from './signals.js';
 export async function miner(options: CommonOptions): Promise<void> {
   const { settings, values } = contextOf(options);
   const signal = stopSignal();
-  const running = await startMiner({ ...settings, ...parseValues(MinerSettings, values) }, createLog(settings.LOG_LEVEL));
+  const running = await startMiner(
+    { ...settings, ...parseValues(MinerSettings, values) },
+    createLog(settings.LOG_LEVEL),
+  );
   await stopped(signal);
   await running.close();
 }

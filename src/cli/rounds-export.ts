@@ -11,8 +11,10 @@ import { report } from './print.js';
 export function exportRound(id: string, file: string, options: CommonOptions): Promise<void> {
   return withLedger(options, async (db, context) => {
     const round = await namedRound(db, id);
-    if (round.scored_at === null) throw new Error(`Round ${round.id} is ${round.outcome ?? 'still open'}, and only a scored round has a bundle.`);
-    if (!(await findBlob(db, round.lease_hash ?? ''))) throw new Error(`The evidence of round ${round.id} has been pruned.`);
+    if (round.scored_at === null)
+      throw new Error(`Round ${round.id} is ${round.outcome ?? 'still open'}, and only a scored round has a bundle.`);
+    if (!(await findBlob(db, round.lease_hash ?? '')))
+      throw new Error(`The evidence of round ${round.id} has been pruned.`);
     const workflowId = (await namesOf(db)).challenge(round.id);
     const history = round.history_hash
       ? (await getBlob(db, round.history_hash)).toString()
@@ -20,8 +22,15 @@ export function exportRound(id: string, file: string, options: CommonOptions): P
 
     // It holds hidden cases and miners' code. A new file, so that it cannot inherit a wider mode.
     await rm(`${file}.tmp`, { force: true });
-    await writeFile(`${file}.tmp`, JSON.stringify(await bundleOf(db, round, history), null, 1), { mode: 0o600, flag: 'wx' });
+    await writeFile(`${file}.tmp`, JSON.stringify(await bundleOf(db, round, history), null, 1), {
+      mode: 0o600,
+      flag: 'wx',
+    });
     await rename(`${file}.tmp`, file);
-    report(options, { round: round.id, file }, () => `Wrote round ${round.id} to ${file}. It holds the hidden cases, so share it with care.`);
+    report(
+      options,
+      { round: round.id, file },
+      () => `Wrote round ${round.id} to ${file}. It holds the hidden cases, so share it with care.`,
+    );
   });
 }

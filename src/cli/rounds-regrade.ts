@@ -14,7 +14,10 @@ interface Standing {
   payment: number | null;
 }
 
-const standingOf = (entry: Entry | undefined): Standing => ({ reason: entry?.fault ?? entry?.run?.reason ?? null, payment: entry?.payment ?? null });
+const standingOf = (entry: Entry | undefined): Standing => ({
+  reason: entry?.fault ?? entry?.run?.reason ?? null,
+  payment: entry?.payment ?? null,
+});
 
 const wordOf = ({ reason, payment }: Standing): string => `${reason ?? 'not scored'} ${payment?.toFixed(4) ?? ''}`;
 

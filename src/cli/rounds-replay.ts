@@ -52,7 +52,11 @@ export async function replay(file: string, options: CommonOptions): Promise<void
 }
 
 /** Under this machine's own limits, since a bundle could state any. */
-async function runAgain(bundle: Bundle, contents: Contents, settings: Settings): Promise<{ differences: Difference[]; sameGrader: boolean }> {
+async function runAgain(
+  bundle: Bundle,
+  contents: Contents,
+  settings: Settings,
+): Promise<{ differences: Difference[]; sameGrader: boolean }> {
   const { lease, suite } = contents;
   const grader = await openGrader(languageOf(lease), settings);
   try {
@@ -64,20 +68,30 @@ async function runAgain(bundle: Bundle, contents: Contents, settings: Settings):
       if (problem) throw new Error(`The sandbox broke during the replay: ${problem}`);
       return verdict;
     });
-    return { differences, sameGrader: builtinHash(grader.builtin, grader.runtime) === bundle.implementation.content_hash };
+    return {
+      differences,
+      sameGrader: builtinHash(grader.builtin, grader.runtime) === bundle.implementation.content_hash,
+    };
   } finally {
     await grader.close();
   }
 }
 
-const HISTORY_WORDS = { replayed: "replays against today's workflow code", absent: 'not in the bundle, so not checked', differs: 'DOES NOT REPLAY' };
+const HISTORY_WORDS = {
+  replayed: "replays against today's workflow code",
+  absent: 'not in the bundle, so not checked',
+  differs: 'DOES NOT REPLAY',
+};
 
 function render({ round, signer, programs, history, same_grader, differences }: Replay): string {
   const summary = fields([
     ['Round', round],
     ['Signed by', signer ?? 'NO ONE: the signature does not hold'],
     ['History', HISTORY_WORDS[history]],
-    ['Programs', `${programs} run again, ${same_grader ? 'by the grader on record' : 'by a grader whose build, image or limits differ from those on record'}`],
+    [
+      'Programs',
+      `${programs} run again, ${same_grader ? 'by the grader on record' : 'by a grader whose build, image or limits differ from those on record'}`,
+    ],
     ['On trust', `these rest on the validator's word: ${ON_TRUST.join('; ')}`],
   ]);
   if (differences.length === 0) return `${summary}\n\nEvery hash, signature, verdict and payment holds.`;

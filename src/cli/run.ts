@@ -16,7 +16,11 @@ export async function run(options: CommonOptions & { role?: 'validator' | 'grade
   const start = { dataDir, settings, log, signal, dryRun: options.dryRun, grades: options.role !== 'validator' };
   try {
     const running = options.role === 'grader' ? await startGraderOnly(start) : await startValidator(start);
-    if ('statusUrl' in running) log.info({ status: running.statusUrl, temporal: running.temporal.uiUrl }, `Validating as ${running.hotkey.address}`);
+    if ('statusUrl' in running)
+      log.info(
+        { status: running.statusUrl, temporal: running.temporal.uiUrl },
+        `Validating as ${running.hotkey.address}`,
+      );
     await stopped(signal);
     log.info('Stopping');
     await running.close();

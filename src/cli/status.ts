@@ -31,8 +31,17 @@ function render(status: Status): string {
     ['Open rounds', open.map(({ id, phase }) => `${id} (${phase})`).join(', ')],
     ['Last scored', last ? `round ${last.id}, ${relative(last.ended_at ?? now, now)}: ${last.reason}` : 'none yet'],
     ['Next lease', next && `${relative(Math.max(next.at, now), now)}: ${next.why}`],
-    ['Weight age', weights.ever_set ? `${weights.age_blocks} blocks on chain; they are due every ${weights.interval_blocks}` : 'none set yet'],
-    ['Last applied', weights.last_applied && `submission ${weights.last_applied.id}, sent ${relative(weights.last_applied.created_at, now)}`],
+    [
+      'Weight age',
+      weights.ever_set
+        ? `${weights.age_blocks} blocks on chain; they are due every ${weights.interval_blocks}`
+        : 'none set yet',
+    ],
+    [
+      'Last applied',
+      weights.last_applied &&
+        `submission ${weights.last_applied.id}, sent ${relative(weights.last_applied.created_at, now)}`,
+    ],
     ...status.graders.map(({ host, language, backend, problem }, index): [string, string] => [
       index === 0 ? 'Graders' : '',
       `${host}, ${language} on ${backend}: ${problem ?? 'ready'}`,

@@ -27,7 +27,9 @@ async function runFixtures(db: Db, context: Context, implementations: Implementa
 }
 
 async function pendingOf(db: Db, contractId: string): Promise<Implementation[]> {
-  return (await listImplementations(db)).filter((one) => one.contract_id === contractId && one.conformance === 'pending' && !one.yanked_at);
+  return (await listImplementations(db)).filter(
+    (one) => one.contract_id === contractId && one.conformance === 'pending' && !one.yanked_at,
+  );
 }
 
 async function conclude(db: Db, id: string, unrun: Map<string, string>, options: CommonOptions): Promise<void> {
@@ -58,11 +60,16 @@ export function addFixtures(contractName: string, dir: string, options: CommonOp
     const added = await loadFixtures(db, contract, dir);
     const affected = await pendingOf(db, contract.id);
     const unrun = await runFixtures(db, context, affected);
-    const implementations = await Promise.all(affected.map(async ({ id }) => recordOf(await getImplementation(db, id))));
+    const implementations = await Promise.all(
+      affected.map(async ({ id }) => recordOf(await getImplementation(db, id))),
+    );
     report(options, { added, implementations }, () =>
       fields([
         ['Added', plural(added, 'fixture')],
-        ...implementations.map(({ id, conformance }): [string, string] => [id, `${conformance.status}. ${unrun.get(id) ?? ''}`]),
+        ...implementations.map(({ id, conformance }): [string, string] => [
+          id,
+          `${conformance.status}. ${unrun.get(id) ?? ''}`,
+        ]),
       ]),
     );
   });

@@ -1,6 +1,12 @@
 // The registry's commands that need only the ledger.
 import { addRuntime } from '../ledger/contracts.js';
-import { getImplementation, type Implementation, listImplementations, mayVerify, yankImplementation } from '../ledger/implementations.js';
+import {
+  getImplementation,
+  type Implementation,
+  listImplementations,
+  mayVerify,
+  yankImplementation,
+} from '../ledger/implementations.js';
 import { UsageError } from '../rules/errors.js';
 import { Digest, RuntimeName } from '../verifiers/package.js';
 import { pinnedOf, recordOf } from '../verifiers/record.js';
@@ -11,7 +17,9 @@ export function list(options: CommonOptions): Promise<void> {
   return withLedger(options, async (db) => {
     const all = await listImplementations(db);
     const isCurrent = (one: Implementation): boolean =>
-      all.findLast((other) => other.contract_id === one.contract_id && other.stage_key === one.stage_key && mayVerify(other)) === one;
+      all.findLast(
+        (other) => other.contract_id === one.contract_id && other.stage_key === one.stage_key && mayVerify(other),
+      ) === one;
     const rows = all.map((one) => [
       one.id,
       one.contract_id,
@@ -36,10 +44,19 @@ export function reportImplementation(options: CommonOptions, implementation: Imp
       ['Entrypoint', JSON.stringify(record.entrypoint)],
       ['Program', program && `${program.filename}, ${program.size_bytes} bytes`],
       ['Harness', Object.keys(pinnedOf(implementation).harness ?? {}).join(', ')],
-      ['Limits', `${limits.vcpu} vCPU, ${limits.memory_mb} MB, ${limits.disk_mb} MB of scratch, ${limits.timeout_seconds} s`],
+      [
+        'Limits',
+        `${limits.vcpu} vCPU, ${limits.memory_mb} MB, ${limits.disk_mb} MB of scratch, ${limits.timeout_seconds} s`,
+      ],
       ['Source', Object.values(source).filter(Boolean).join(', ')],
-      ['Conformance', `${conformance.status}: ${conformance.fixtures_passed} of ${conformance.fixtures_total} fixtures`],
-      ...conformance.failures.map((f): [string, string] => ['', `${f.fixture_key}: expected ${f.expected_result}; ${f.detail}`]),
+      [
+        'Conformance',
+        `${conformance.status}: ${conformance.fixtures_passed} of ${conformance.fixtures_total} fixtures`,
+      ],
+      ...conformance.failures.map((f): [string, string] => [
+        '',
+        `${f.fixture_key}: expected ${f.expected_result}; ${f.detail}`,
+      ]),
       ['Diffed against', conformance.differential_against_implementation_id],
       ['Yanked', record.yanked_at],
     ]),
@@ -59,7 +76,9 @@ export function yank(id: string, options: CommonOptions): Promise<void> {
 
 export function addToCatalogue(name: string, pinned: string, options: CommonOptions): Promise<void> {
   const digest = pinned.replace(/^.*@/, '');
-  const flaw = RuntimeName.safeParse(name).error?.issues[0]?.message.replace(/^/, 'The name ') ?? Digest.safeParse(digest).error?.issues[0]?.message.replace(/^/, 'The digest ');
+  const flaw =
+    RuntimeName.safeParse(name).error?.issues[0]?.message.replace(/^/, 'The name ') ??
+    Digest.safeParse(digest).error?.issues[0]?.message.replace(/^/, 'The digest ');
   if (flaw) throw new UsageError(`${flaw}.`);
   return withLedger(options, async (db) => {
     await addRuntime(db, name, digest);

@@ -20,14 +20,21 @@ export function revoke(id: string, options: CommonOptions & { reason: string; ru
     if (affected > 0 && current) {
       await withWorkbench({ db, ...context }, async (workbench) => {
         if (!(await workbench.pinFor(current))) return;
-        for (let started = await regradeRevoked(workbench); started.length > 0; started = await regradeRevoked(workbench)) {
+        for (
+          let started = await regradeRevoked(workbench);
+          started.length > 0;
+          started = await regradeRevoked(workbench)
+        ) {
           await Promise.all(started.map((handle) => handle.result()));
         }
       });
     }
     const left = await waiting();
     report(options, { revoked_runs: revoked, regraded_rounds: affected - left, waiting_rounds: left }, () => {
-      const rest = left > 0 ? ` ${plural(left, 'round')} will count for no one until a validator with a conforming grader has regraded them.` : '';
+      const rest =
+        left > 0
+          ? ` ${plural(left, 'round')} will count for no one until a validator with a conforming grader has regraded them.`
+          : '';
       return `Revoked ${plural(revoked, 'run')}, and regraded ${plural(affected - left, 'round')}.${rest}`;
     });
   });

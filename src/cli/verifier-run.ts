@@ -25,12 +25,17 @@ export function run(contractName: string, options: FileOptions & { stage?: strin
     const contract = await getContract(db, contractName);
     const stage = stageOf(contract, options.stage);
     const current = await currentImplementation(db, { contract_id: contract.id, stage_key: stage.key });
-    if (!current) throw new Error(`Stage ${stage.key} has no current implementation: none has passed its fixtures and is not yanked.`);
+    if (!current)
+      throw new Error(
+        `Stage ${stage.key} has no current implementation: none has passed its fixtures and is not yanked.`,
+      );
     const [runId, inputs] = [newId('vrn'), await storeInputs(db, stage, filesOf(options))];
     await withWorkbench({ db, ...context }, async (workbench) => {
       const pin = await workbench.pinFor(current);
       if (!pin) throw new Error(`No grader runs the build of ${current.id}. \`assay run\` registers this build's.`);
-      await (await startOnRegistry(workbench, 'verification', runId, `Verify with ${current.id}`, { ...pin, runId, inputs })).result();
+      await (
+        await startOnRegistry(workbench, 'verification', runId, `Verify with ${current.id}`, { ...pin, runId, inputs })
+      ).result();
     });
     const record = runRecordOf((await findRun(db, runId)) as Run);
     report(options, record, () =>
@@ -48,7 +53,12 @@ export function run(contractName: string, options: FileOptions & { stage?: strin
 async function sideOf(workbench: Workbench, implementation: Implementation): Promise<Side> {
   const pin = implementation.yanked_at ? undefined : await workbench.pinFor(implementation);
   const execute = async (inputs: Inputs[]): Promise<Execution[]> =>
-    (await startOnRegistry<Execution[]>(workbench, 'differential', newId('vdf'), `Diff ${implementation.id}`, { ...pin, inputs })).result();
+    (
+      await startOnRegistry<Execution[]>(workbench, 'differential', newId('vdf'), `Diff ${implementation.id}`, {
+        ...pin,
+        inputs,
+      })
+    ).result();
   return { implementation, execute: pin && execute };
 }
 
@@ -74,7 +84,9 @@ function renderDiff({ a, b, compared, disagreements }: Diff): string {
     found.run_id ?? 'the given files',
     found.round,
     found.uid,
-    ...[found.a, found.b].map(({ result, score, reason }) => [result, score, reason].filter((part) => part !== null).join(', ')),
+    ...[found.a, found.b].map(({ result, score, reason }) =>
+      [result, score, reason].filter((part) => part !== null).join(', '),
+    ),
   ]);
   return rows.length > 0 ? `${table(['inputs of', 'round', 'uid', a, b], rows)}\n${summary}` : summary;
 }

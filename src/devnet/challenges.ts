@@ -54,7 +54,8 @@ export class Challenges {
     if (known) return [200, known.lease];
     const { deadlineS, lifetimeS, quorum, paceMs } = this.terms;
     const waitMs = (this.#leasedAt.get(owner) ?? -Infinity) + paceMs - now;
-    if (waitMs > 0) return [429, { detail: 'too soon after the last lease' }, { 'Retry-After': String(Math.ceil(waitMs / 1000)) }];
+    if (waitMs > 0)
+      return [429, { detail: 'too soon after the last lease' }, { 'Retry-After': String(Math.ceil(waitMs / 1000)) }];
     const index = this.stats.leased % this.problems.length;
     const problem = this.problems[index];
     if (!problem) return [204, null];
@@ -96,7 +97,10 @@ export class Challenges {
       challenge.commit = { hash, token: randomBytes(24).toString('hex') };
       this.stats.committed++;
     }
-    return [200, { accepted: true, commit_token: challenge.commit.token, num_submissions: submissions.length, detail: '' }];
+    return [
+      200,
+      { accepted: true, commit_token: challenge.commit.token, num_submissions: submissions.length, detail: '' },
+    ];
   }
 
   reveal(owner: string, challenge_id: string, token: string): Answer {
@@ -105,7 +109,10 @@ export class Challenges {
     if (challenge.commit?.token !== token) return refusal(403, 'the commit token is not valid');
     if (!challenge.revealed) this.stats.revealed++;
     challenge.revealed = true;
-    return [200, { challenge_id, language: this.#languageOf(challenge.problem), tests: rawCases(challenge.problem.tests) }];
+    return [
+      200,
+      { challenge_id, language: this.#languageOf(challenge.problem), tests: rawCases(challenge.problem.tests) },
+    ];
   }
 
   #languageOf({ language }: Problem): string | undefined {
@@ -125,7 +132,15 @@ export class Challenges {
       if (request_id !== requestId(id, uid, hotkey)) return `uid ${uid} has the wrong request id`;
       if (error) continue;
       const [body, given] = [Buffer.from(response_body), new Headers(response_headers)];
-      if (!isAuthentic(epistulaHeaders((name) => given.get(name)), body, owner, hotkey)) return `the signature of uid ${uid} is not valid`;
+      if (
+        !isAuthentic(
+          epistulaHeaders((name) => given.get(name)),
+          body,
+          owner,
+          hotkey,
+        )
+      )
+        return `the signature of uid ${uid} is not valid`;
       const response = decodeMessage(TaskResponse, body);
       if (!response.ok || response.value.problem_id !== request_id) return `uid ${uid} answered another request`;
     }

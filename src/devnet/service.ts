@@ -24,11 +24,18 @@ export interface LocalService extends Listening {
 const respond = ([status, body, headers]: Answer): Response =>
   new Response(body && writeJson(body), { status, headers: { 'Content-Type': 'application/json', ...headers } });
 
-export async function startService(challenges: Challenges, isValidator: (hotkey: string) => boolean): Promise<LocalService> {
+export async function startService(
+  challenges: Challenges,
+  isValidator: (hotkey: string) => boolean,
+): Promise<LocalService> {
   const replays = new ReplayCache();
   const app = new Hono<{ Bindings: HttpBindings }>().use(bodyLimit({ maxSize: MAX_REQUEST_BYTES }));
 
-  function route<S extends z.ZodType>(step: Step, schema: S, handle: (signer: string, request: z.output<S>, body: Buffer) => Answer): void {
+  function route<S extends z.ZodType>(
+    step: Step,
+    schema: S,
+    handle: (signer: string, request: z.output<S>, body: Buffer) => Answer,
+  ): void {
     app.post(`/v1/challenges/${step}`, async (c: Context) => {
       const headers = epistulaHeaders((name) => c.req.header(name));
       const fresh = isFresh(headers);
@@ -38,14 +45,17 @@ export async function startService(challenges: Challenges, isValidator: (hotkey:
       if (!replays.admit(headers)) return respond([409, { detail: 'replayed request' }]);
       if (!isValidator(signer)) return respond([403, { detail: 'the signer is not a validator' }]);
       const request = decodeMessage(schema, body);
-      const act = (): Response => respond(request.ok ? handle(signer, request.value, body) : [422, { detail: request.problem }]);
+      const act = (): Response =>
+        respond(request.ok ? handle(signer, request.value, body) : [422, { detail: request.problem }]);
       return service.intercept ? service.intercept(step, act, body) : act();
     });
   }
 
   route('lease', LeaseRequest, (signer, { request_id }) => challenges.lease(signer, request_id));
   route('commit', CommitRequest, (signer, request, body) => challenges.commit(signer, request, body));
-  route('reveal', RevealRequest, (signer, { challenge_id, commit_token }) => challenges.reveal(signer, challenge_id, commit_token));
+  route('reveal', RevealRequest, (signer, { challenge_id, commit_token }) =>
+    challenges.reveal(signer, challenge_id, commit_token),
+  );
   route('feedback', Feedback, () => [200, { accepted: true }]);
   app.get('/stats', (c) => c.json(challenges.stats));
 

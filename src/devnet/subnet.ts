@@ -46,16 +46,24 @@ async function newHotkey(WALLET_PATH: string, WALLET_HOTKEY: string): Promise<st
 }
 
 export async function startSubnet({ problems, walletPath, ...options }: SubnetOptions): Promise<LocalSubnet> {
-  const isValidator = (signer: string): boolean => node.chain.head.neurons.some((n) => n.validatorPermit && n.hotkey === signer);
-  const behaviours = typeof options.miners === 'number' ? Array.from({ length: options.miners }, (_, n) => habitOf(n)) : options.miners;
-  const miners = await Promise.all(behaviours.map((behaviour, uid) => startScriptedMiner(behaviour, uid, problems, isValidator)));
+  const isValidator = (signer: string): boolean =>
+    node.chain.head.neurons.some((n) => n.validatorPermit && n.hotkey === signer);
+  const behaviours =
+    typeof options.miners === 'number' ? Array.from({ length: options.miners }, (_, n) => habitOf(n)) : options.miners;
+  const miners = await Promise.all(
+    behaviours.map((behaviour, uid) => startScriptedMiner(behaviour, uid, problems, isValidator)),
+  );
   const neurons = [
     ...miners.map(({ hotkey, port }) => ({ hotkey: hotkey.address, axon: { ip: '127.0.0.1', port, block: 0 } })),
     { hotkey: await newHotkey(walletPath, 'validator'), validatorPermit: true, stakeRao: 1e13 },
     ...(options.spareMiner ? [{ hotkey: await newHotkey(walletPath, 'miner') }] : []),
   ];
   const node = await startNode({ netuid: NETUID, blockMs: BLOCK_MS, neurons, ...options.chain });
-  const challenges = new Challenges(problems, { ...TERMS, ...options.terms }, (uid) => node.chain.head.neurons[uid]?.hotkey);
+  const challenges = new Challenges(
+    problems,
+    { ...TERMS, ...options.terms },
+    (uid) => node.chain.head.neurons[uid]?.hotkey,
+  );
   const service = await startService(challenges, isValidator);
   return {
     values: {

@@ -32,7 +32,12 @@ export async function findContract(db: Db, id: string): Promise<Contract | undef
 
 /** `name` is a contract's id, or the key of a stage that only one contract has. */
 export async function getContract(db: Db, name: string): Promise<Contract> {
-  const users = await db.selectFrom('fixtures').select('contract_id').distinct().where('stage_key', '=', name).execute();
+  const users = await db
+    .selectFrom('fixtures')
+    .select('contract_id')
+    .distinct()
+    .where('stage_key', '=', name)
+    .execute();
   const contract = await findContract(db, (users.length === 1 && users[0]?.contract_id) || name);
   if (!contract) throw new UsageError(`There is no contract ${printable(name)}. \`assay verifier list\` names them.`);
   return contract;
@@ -42,15 +47,25 @@ export function ensureContract(db: Db, { id, semantics, stages }: Contract): Pro
   return write(db, async (tx) => {
     const known = await findContract(tx, id);
     if (!known) {
-      await tx.insertInto('contracts').values({ id, semantics, stages: JSON.stringify(stages), created_at: Date.now() }).execute();
+      await tx
+        .insertInto('contracts')
+        .values({ id, semantics, stages: JSON.stringify(stages), created_at: Date.now() })
+        .execute();
     } else if (known.semantics !== semantics || JSON.stringify(known.stages) !== JSON.stringify(stages)) {
-      throw new UsageError(`contract: ${id} is registered with other semantics or stages. New semantics need a new id.`);
+      throw new UsageError(
+        `contract: ${id} is registered with other semantics or stages. New semantics need a new id.`,
+      );
     }
   });
 }
 
 export async function fixturesOf(db: Db, { contract_id, stage_key }: StageId): Promise<Fixture[]> {
-  const rows = await db.selectFrom('fixtures').selectAll().where((eb) => eb.and({ contract_id, stage_key })).orderBy('key').execute();
+  const rows = await db
+    .selectFrom('fixtures')
+    .selectAll()
+    .where((eb) => eb.and({ contract_id, stage_key }))
+    .orderBy('key')
+    .execute();
   return rows.map((row) => ({ ...row, inputs: JSON.parse(row.inputs) as Inputs }));
 }
 
@@ -64,12 +79,22 @@ export function addFixtures(db: Db, fixtures: readonly Fixture[]): Promise<numbe
       const { contract_id, stage_key, key } = fixture;
       const known = await fixturesOf(tx, fixture);
       const twin = known.find((other) => other.key === key);
-      if (twin && essence(twin) !== essence(fixture)) throw new UsageError(`fixture ${key}: it is registered with other content. Give it a new key.`);
+      if (twin && essence(twin) !== essence(fixture))
+        throw new UsageError(`fixture ${key}: it is registered with other content. Give it a new key.`);
       if (twin) continue;
-      await tx.insertInto('fixtures').values({ ...fixture, inputs: JSON.stringify(fixture.inputs) }).execute();
+      await tx
+        .insertInto('fixtures')
+        .values({ ...fixture, inputs: JSON.stringify(fixture.inputs) })
+        .execute();
       await tx
         .updateTable('implementations')
-        .set({ conformance: 'pending', checked_at: null, fixtures_total: known.length + 1, fixtures_passed: 0, failures: '[]' })
+        .set({
+          conformance: 'pending',
+          checked_at: null,
+          fixtures_total: known.length + 1,
+          fixtures_passed: 0,
+          failures: '[]',
+        })
         .where((eb) => eb.and({ contract_id, stage_key }))
         .where('yanked_at', 'is', null)
         .execute();
@@ -79,16 +104,22 @@ export function addFixtures(db: Db, fixtures: readonly Fixture[]): Promise<numbe
   });
 }
 
-const SHIPPED_RUNTIMES = new Map([['tfp-runtime/python:1', DEFAULT_PYTHON_IMAGE.slice(DEFAULT_PYTHON_IMAGE.indexOf('sha256:'))]]);
+const SHIPPED_RUNTIMES = new Map([
+  ['tfp-runtime/python:1', DEFAULT_PYTHON_IMAGE.slice(DEFAULT_PYTHON_IMAGE.indexOf('sha256:'))],
+]);
 
 export async function runtimeDigest(db: Db, name: string): Promise<string | undefined> {
-  return SHIPPED_RUNTIMES.get(name) ?? (await db.selectFrom('runtimes').select('digest').where('name', '=', name).executeTakeFirst())?.digest;
+  return (
+    SHIPPED_RUNTIMES.get(name) ??
+    (await db.selectFrom('runtimes').select('digest').where('name', '=', name).executeTakeFirst())?.digest
+  );
 }
 
 export function addRuntime(db: Db, name: string, digest: string): Promise<void> {
   return write(db, async (tx) => {
     const known = await runtimeDigest(tx, name);
     if (!known) await tx.insertInto('runtimes').values({ name, digest }).execute();
-    else if (known !== digest) throw new UsageError(`${name} is ${known}, and a runtime never changes. Use a new name.`);
+    else if (known !== digest)
+      throw new UsageError(`${name} is ${known}, and a runtime never changes. Use a new name.`);
   });
 }

@@ -29,25 +29,39 @@ export async function getImplementation(db: Db, id: string): Promise<Implementat
 
 /** Those of one stage, or all. Within a stage, oldest first. */
 export function listImplementations(db: Db, stage?: StageId): Promise<Implementation[]> {
-  const all = db.selectFrom('implementations').selectAll().orderBy('contract_id').orderBy('stage_key').orderBy('version_number');
-  return (stage ? all.where('contract_id', '=', stage.contract_id).where('stage_key', '=', stage.stage_key) : all).execute();
+  const all = db
+    .selectFrom('implementations')
+    .selectAll()
+    .orderBy('contract_id')
+    .orderBy('stage_key')
+    .orderBy('version_number');
+  return (
+    stage ? all.where('contract_id', '=', stage.contract_id).where('stage_key', '=', stage.stage_key) : all
+  ).execute();
 }
 
 /** Only such an implementation verifies authoritatively. */
-export const mayVerify = ({ conformance, yanked_at }: Implementation): boolean => conformance === 'passed' && yanked_at === null;
+export const mayVerify = ({ conformance, yanked_at }: Implementation): boolean =>
+  conformance === 'passed' && yanked_at === null;
 
 /** Derived on every read: no pointer is stored. */
 export async function currentImplementation(db: Db, stage: StageId): Promise<Implementation | undefined> {
   return (await listImplementations(db, stage)).findLast(mayVerify);
 }
 
-export type NewImplementation = StageId & Pick<Implementation, 'kind' | 'pinned' | 'content_hash' | 'source' | 'created_by'>;
+export type NewImplementation = StageId &
+  Pick<Implementation, 'kind' | 'pinned' | 'content_hash' | 'source' | 'created_by'>;
 
 /** Takes the stage's next version number. */
 export function addImplementation(db: Db, given: NewImplementation): Promise<Implementation> {
   return write(db, async (tx) => {
     const version_number = (await listImplementations(tx, given)).length + 1;
-    const pending = { conformance: 'pending' as const, fixtures_total: (await fixturesOf(tx, given)).length, fixtures_passed: 0, failures: '[]' };
+    const pending = {
+      conformance: 'pending' as const,
+      fixtures_total: (await fixturesOf(tx, given)).length,
+      fixtures_passed: 0,
+      failures: '[]',
+    };
     const row = { ...given, id: newId('vfi'), version_number, created_at: Date.now(), ...pending };
     return tx.insertInto('implementations').values(row).returningAll().executeTakeFirstOrThrow();
   });
@@ -78,10 +92,20 @@ export async function recordDifferential(db: Db, id: string, against: string): P
 
 /** The first yank stands. Its runs stand too, until they are revoked. */
 export async function yankImplementation(db: Db, id: string): Promise<void> {
-  await db.updateTable('implementations').set({ yanked_at: Date.now() }).where('id', '=', id).where('yanked_at', 'is', null).execute();
+  await db
+    .updateTable('implementations')
+    .set({ yanked_at: Date.now() })
+    .where('id', '=', id)
+    .where('yanked_at', 'is', null)
+    .execute();
 }
 
 /** A failure may have been the host's, so a restart gives a built-in another try. */
 export async function retryConformance(db: Db, id: string): Promise<void> {
-  await db.updateTable('implementations').set({ conformance: 'pending', checked_at: null, fixtures_passed: 0, failures: '[]' }).where('id', '=', id).where('conformance', '=', 'failed').execute();
+  await db
+    .updateTable('implementations')
+    .set({ conformance: 'pending', checked_at: null, fixtures_passed: 0, failures: '[]' })
+    .where('id', '=', id)
+    .where('conformance', '=', 'failed')
+    .execute();
 }

@@ -85,5 +85,11 @@ export async function suiteOf(db: Db, round: Round): Promise<Suite> {
 
 /** Newest first. */
 export function latestScoredRounds(db: Db, limit: number): Promise<Round[]> {
-  return db.selectFrom('rounds').selectAll().where('scored_at', 'is not', null).orderBy('id', 'desc').limit(limit).execute();
+  return db
+    .selectFrom('rounds')
+    .selectAll()
+    .where('scored_at', 'is not', null)
+    .orderBy('id', 'desc')
+    .limit(limit)
+    .execute();
 }

@@ -47,7 +47,8 @@ export function journalVerdicts(db: Db, landed: readonly Graded[]): Promise<void
     for (const { verdict, roundId, grading, uid, implementationId, backend, codeHash, suiteHash } of landed) {
       const { result, reason, numPassed, numRun, marks } = summarise(verdict);
       const inputs: Inputs = { artifacts: { [PROGRAM_ROLE]: codeHash }, reference: { [CASES_KEY]: suiteHash } };
-      const evidence = verdict.detail === undefined ? {} : { [FAILURE_EVIDENCE]: await putBlob(tx, roundId, verdict.detail) };
+      const evidence =
+        verdict.detail === undefined ? {} : { [FAILURE_EVIDENCE]: await putBlob(tx, roundId, verdict.detail) };
       rows.push({
         id: newId('vrn'),
         implementation_id: implementationId,
@@ -65,7 +66,13 @@ export function journalVerdicts(db: Db, landed: readonly Graded[]): Promise<void
         marks,
       });
     }
-    await inSlices(rows, (slice) => tx.insertInto('runs').values(slice).onConflict((conflict) => conflict.doNothing()).execute());
+    await inSlices(rows, (slice) =>
+      tx
+        .insertInto('runs')
+        .values(slice)
+        .onConflict((conflict) => conflict.doNothing())
+        .execute(),
+    );
   });
 }
 

@@ -13,7 +13,10 @@ export function latestSubmissions(db: Db, limit: number, status?: SubmissionStat
 }
 
 /** Stores signed bytes before they are sent. The store refuses a second while one is undecided. */
-export function openSubmission(db: Db, values: Pick<Submission, 'vector' | 'signed' | 'reveal_block'>): Promise<Submission> {
+export function openSubmission(
+  db: Db,
+  values: Pick<Submission, 'vector' | 'signed' | 'reveal_block'>,
+): Promise<Submission> {
   return write(db, async (tx) => {
     const id = ((await latestSubmissions(tx, 1))[0]?.id ?? 0) + 1;
     const row = { id, created_at: Date.now(), status: 'signed' as const, ...values };
@@ -22,7 +25,11 @@ export function openSubmission(db: Db, values: Pick<Submission, 'vector' | 'sign
 }
 
 /** Moves a submission on, unless someone else already has. */
-export async function settleSubmission(db: Db, { id, status }: Submission, values: Updateable<Tables['submissions']>): Promise<void> {
+export async function settleSubmission(
+  db: Db,
+  { id, status }: Submission,
+  values: Updateable<Tables['submissions']>,
+): Promise<void> {
   await db.updateTable('submissions').set(values).where('id', '=', id).where('status', '=', status).execute();
 }
 

@@ -23,22 +23,42 @@ export function findRun(db: Db, id: string): Promise<Run | undefined> {
 
 /** Newest first. */
 export function latestRuns(db: Db, implementationId: string, limit: number): Promise<Run[]> {
-  return db.selectFrom('runs').selectAll().where('implementation_id', '=', implementationId).orderBy('created_at', 'desc').limit(limit).execute();
+  return db
+    .selectFrom('runs')
+    .selectAll()
+    .where('implementation_id', '=', implementationId)
+    .orderBy('created_at', 'desc')
+    .limit(limit)
+    .execute();
 }
 
 /** Resolves to false, and records nothing, if the implementation may no longer verify. */
-export function recordRun(db: Db, id: string, implementation_id: string, inputs: Inputs, execution: Execution): Promise<boolean> {
+export function recordRun(
+  db: Db,
+  id: string,
+  implementation_id: string,
+  inputs: Inputs,
+  execution: Execution,
+): Promise<boolean> {
   return write(db, async (tx) => {
     if (await findRun(tx, id)) return true;
     if (!mayVerify(await getImplementation(tx, implementation_id))) return false;
     const stored = { inputs: JSON.stringify(inputs), evidence: JSON.stringify(execution.evidence) };
-    await tx.insertInto('runs').values({ id, implementation_id, ...execution, ...stored, created_at: Date.now() }).execute();
+    await tx
+      .insertInto('runs')
+      .values({ id, implementation_id, ...execution, ...stored, created_at: Date.now() })
+      .execute();
     return true;
   });
 }
 
 /** Revokes the chosen runs of an implementation, or all of them. Resolves to how many were not revoked already. */
-export function revokeRuns(db: Db, implementationId: string, reason: string, chosen: readonly string[] = []): Promise<number> {
+export function revokeRuns(
+  db: Db,
+  implementationId: string,
+  reason: string,
+  chosen: readonly string[] = [],
+): Promise<number> {
   return write(db, async (tx) => {
     for (const id of chosen) {
       if ((await findRun(tx, id))?.implementation_id === implementationId) continue;

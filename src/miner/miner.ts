@@ -21,7 +21,9 @@ export async function startMiner(settings: Settings & MinerSettings, log: Log): 
   const chain = await Chain.connect(settings);
   let metagraph = await chain.metagraph();
   if (!metagraph.neurons.some((neuron) => neuron.hotkey === hotkey.address)) {
-    throw new UsageError(`WALLET_HOTKEY: ${hotkey.address} is not registered on subnet ${settings.NETUID}. Use \`btcli subnet register\`.`);
+    throw new UsageError(
+      `WALLET_HOTKEY: ${hotkey.address} is not registered on subnet ${settings.NETUID}. Use \`btcli subnet register\`.`,
+    );
   }
 
   const app = minerApp({

@@ -22,7 +22,9 @@ function promptOf(task: TaskRequest): string {
       ? 'Write one Rust 2021 file that reads standard input and writes standard output.'
       : `Write a Python module that defines the function \`${task.entrypoint}\`.`;
   const examples = task.public_examples.length > 0 ? `Examples: ${writeJson(rawCases(task.public_examples))}` : '';
-  return [task.statement, examples, `${form} Use only the standard library. Answer with one fenced code block.`].filter(Boolean).join('\n\n');
+  return [task.statement, examples, `${form} Use only the standard library. Answer with one fenced code block.`]
+    .filter(Boolean)
+    .join('\n\n');
 }
 
 /** The first fence in the task's language, else the first fence, else the whole reply. */
@@ -40,7 +42,10 @@ export function modelSolver(settings: MinerSettings, log: Log): Solver {
     try {
       const { statusCode, body } = await request(`${settings.GLM_BASE_URL.replace(/\/+$/, '')}/chat/completions`, {
         method: 'POST',
-        headers: { 'content-type': 'application/json', authorization: settings.GLM_API_KEY && `Bearer ${settings.GLM_API_KEY}` },
+        headers: {
+          'content-type': 'application/json',
+          authorization: settings.GLM_API_KEY && `Bearer ${settings.GLM_API_KEY}`,
+        },
         body: JSON.stringify({
           model: settings.GLM_MODEL,
           messages: [{ role: 'user', content: promptOf(task) }],

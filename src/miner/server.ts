@@ -34,14 +34,18 @@ export function minerApp(options: MinerOptions, app: MinerApp = new Hono()): Min
   const { hotkey } = options;
   const replays = new ReplayCache();
   const turns = pLimit(options.maxConcurrent);
-  const limit = bodyLimit({ maxSize: options.maxRequestBytes, onError: (c) => c.json({ error: 'request body too large' }, 413) });
+  const limit = bodyLimit({
+    maxSize: options.maxRequestBytes,
+    onError: (c) => c.json({ error: 'request body too large' }, 413),
+  });
 
   app.get('/health', (c) => c.json({ status: 'ok', model: options.model }));
   return app.post('/solve', limit, async (c) => {
     const body = Buffer.from(await c.req.arrayBuffer());
     const headers = epistulaHeaders((name) => c.req.header(name));
     const signer = headers['Epistula-Signed-By'];
-    if (!isFresh(headers) || !isAuthentic(headers, body, hotkey.address)) return c.json({ error: 'invalid signature' }, 401);
+    if (!isFresh(headers) || !isAuthentic(headers, body, hotkey.address))
+      return c.json({ error: 'invalid signature' }, 401);
     if (!replays.admit(headers)) return c.json({ error: 'replayed request' }, 409);
     if (!options.isAuthorised(signer)) return c.json({ error: 'unauthorized signer' }, 403);
     const task = decodeMessage(TaskRequest, body);
@@ -51,12 +55,17 @@ export function minerApp(options: MinerOptions, app: MinerApp = new Hono()): Min
     const over = new AbortController();
     c.env.outgoing.on('close', () => over.abort());
     const solving = turns(() => (over.signal.aborted ? undefined : options.solve(task.value, over.signal)));
-    const solution = await pTimeout(solving, { milliseconds: 1000 * Math.min(task.value.deadline_s, options.maxSolveS), message: false });
+    const solution = await pTimeout(solving, {
+      milliseconds: 1000 * Math.min(task.value.deadline_s, options.maxSolveS),
+      message: false,
+    });
     if (!solution) return c.json({ error: 'solve deadline exceeded' }, 504);
 
     // A validator refuses a long response whole, and only the code is graded.
     const encode = (raw_response: string): Buffer<ArrayBuffer> =>
-      Buffer.from(JSON.stringify({ problem_id: task.value.problem_id, code: solution.code.toWellFormed(), raw_response }));
+      Buffer.from(
+        JSON.stringify({ problem_id: task.value.problem_id, code: solution.code.toWellFormed(), raw_response }),
+      );
     const full = encode(solution.raw_response.toWellFormed());
     const response = full.length > options.maxResponseBytes ? encode('') : full;
     // Signed last, since a validator checks freshness when the response arrives.

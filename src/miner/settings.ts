@@ -11,7 +11,10 @@ export const MinerSettings = z.object({
   MINER_METAGRAPH_SYNC_S: number.positive().max(86_400).default(300),
   MINER_MIN_STAKE: number.min(0).default(0),
   MINER_REQUIRE_VALIDATOR_PERMIT: flag(true),
-  GLM_BASE_URL: z.url({ protocol: /^https?$/, error: 'must be the URL of an OpenAI-compatible API, such as https://HOST/v1' }),
+  GLM_BASE_URL: z.url({
+    protocol: /^https?$/,
+    error: 'must be the URL of an OpenAI-compatible API, such as https://HOST/v1',
+  }),
   GLM_MODEL: z.string('must name a model'),
   GLM_API_KEY: z.string().optional(),
   GLM_MAX_TOKENS: integer(1, 10_000_000).optional(),

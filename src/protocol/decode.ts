@@ -26,7 +26,12 @@ export function decodeMessage<S extends z.ZodType>(schema: S, body: Uint8Array):
 }
 
 /** Reads a JSON document whose cases keep their original text. */
-export function decodeText<S extends z.ZodType>(schema: S, text: string, limits: ParseOptions, keepRaw = isCaseMember): Decoded<z.output<S>> {
+export function decodeText<S extends z.ZodType>(
+  schema: S,
+  text: string,
+  limits: ParseOptions,
+  keepRaw = isCaseMember,
+): Decoded<z.output<S>> {
   let document: ExactValue;
   try {
     document = parseExact(text, { ...limits, keepRaw });

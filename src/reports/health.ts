@@ -98,9 +98,14 @@ export function sandboxFinding(graders: readonly GraderReport[]): Finding {
   const [first] = broken;
   if (!first) return ok(`${plural(working.size, 'grader')} ready`);
   // Without Python nothing is leased. Without Rust, only its rounds are dropped.
-  const unserved = graders.some((g) => g.language === 'python' && !g.problem) ? undefined : broken.find((g) => g.language === 'python');
+  const unserved = graders.some((g) => g.language === 'python' && !g.problem)
+    ? undefined
+    : broken.find((g) => g.language === 'python');
   const { host, language, problem } = unserved ?? first;
-  return (unserved ? fail : warn)(`${language} on ${host}: ${problem}`, `Run \`assay doctor --role grader\` on ${host}.`);
+  return (unserved ? fail : warn)(
+    `${language} on ${host}: ${problem}`,
+    `Run \`assay doctor --role grader\` on ${host}.`,
+  );
 }
 
 function datasetFinding(unexported: number): Finding {

@@ -20,15 +20,32 @@ export interface WeightReport {
   last_applied: SubmissionRow | null;
 }
 
-function submissionRow({ id, created_at, status, reason, included_block, reveal_block, vector }: Submission): SubmissionRow {
-  return { id, created_at, status, reason, included_block, reveal_block, miners: (JSON.parse(vector) as unknown[]).length };
+function submissionRow({
+  id,
+  created_at,
+  status,
+  reason,
+  included_block,
+  reveal_block,
+  vector,
+}: Submission): SubmissionRow {
+  return {
+    id,
+    created_at,
+    status,
+    reason,
+    included_block,
+    reveal_block,
+    miners: (JSON.parse(vector) as unknown[]).length,
+  };
 }
 
 export async function readWeightReport(db: Db): Promise<WeightReport> {
   const watch = await readWeightWatch(db);
   const since = watch?.last_update ?? watch?.registered_block ?? null;
   return {
-    age_blocks: watch && since !== null ? watch.block - since + Math.floor((Date.now() - watch.read_at) / watch.block_ms) : null,
+    age_blocks:
+      watch && since !== null ? watch.block - since + Math.floor((Date.now() - watch.read_at) / watch.block_ms) : null,
     ever_set: Boolean(watch?.last_update),
     interval_blocks: watch?.interval_blocks ?? null,
     skipped: watch?.skipped ?? null,
@@ -46,12 +63,20 @@ export function weightsFinding(weights: WeightReport, dryRun: boolean): Finding 
   const [last] = submissions;
   const revealed = submissions.find(({ status }) => status === 'applied' || status === 'unapplied');
   if (revealed?.status === 'unapplied') {
-    return fail(`submission ${revealed.id} was committed, but never applied`, "Run `assay doctor`, and check this host's clock.");
+    return fail(
+      `submission ${revealed.id} was committed, but never applied`,
+      "Run `assay doctor`, and check this host's clock.",
+    );
   }
   // A new validator has nothing to send at first.
   if (!ever_set && skipped) return warn(`none set yet: ${skipped}`);
   const cause = skipped ?? (last?.status === 'failed' ? `the last submission failed: ${last.reason}` : undefined);
-  const detail = [ever_set ? `last sent ${plural(age, 'block')} ago` : 'none set yet', cause].filter(Boolean).join('; ');
-  if (age > 2 * interval && (ever_set || cause)) return fail(detail, 'Run `assay doctor`, and read the log of the `weights` workflow.');
-  return cause || !ever_set ? warn(detail) : ok(last ? `${detail}, and ${last.status === 'committed' ? 'committed, not yet applied' : last.status}` : detail);
+  const detail = [ever_set ? `last sent ${plural(age, 'block')} ago` : 'none set yet', cause]
+    .filter(Boolean)
+    .join('; ');
+  if (age > 2 * interval && (ever_set || cause))
+    return fail(detail, 'Run `assay doctor`, and read the log of the `weights` workflow.');
+  return cause || !ever_set
+    ? warn(detail)
+    : ok(last ? `${detail}, and ${last.status === 'committed' ? 'committed, not yet applied' : last.status}` : detail);
 }

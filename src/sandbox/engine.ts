@@ -14,7 +14,9 @@ const ABANDONED_AFTER_MS = 2 * 3_600_000;
 
 export type EngineSettings = Pick<Settings, 'DOCKER_HOST' | 'DOCKER_RUNTIME'>;
 
-export const deadline = (ms = CALL_LIMIT_MS): { abortSignal: AbortSignal } => ({ abortSignal: AbortSignal.timeout(ms) });
+export const deadline = (ms = CALL_LIMIT_MS): { abortSignal: AbortSignal } => ({
+  abortSignal: AbortSignal.timeout(ms),
+});
 
 const statusOf = (error: unknown): unknown => (error as { statusCode?: number }).statusCode;
 
@@ -47,7 +49,8 @@ export class Engine {
     const images = await this.docker.listImages({ all: true, ...deadline() }).catch((error: unknown) => {
       throw new Error(`Docker does not answer: ${messageOf(error)}`);
     });
-    return images.find(({ Id, RepoDigests }) => Id === digest || RepoDigests?.some((name) => name.endsWith(digest)))?.Id;
+    return images.find(({ Id, RepoDigests }) => Id === digest || RepoDigests?.some((name) => name.endsWith(digest)))
+      ?.Id;
   }
 
   async pull(pinned: string): Promise<void> {
@@ -109,7 +112,9 @@ export class Engine {
   }
 
   /** Starts a container whose program ends when its stdin does, so that it cannot outlive this process. */
-  async startAttached(...[image, argv, limits, options]: Parameters<Engine['create']>): Promise<Sandbox & { name: string }> {
+  async startAttached(
+    ...[image, argv, limits, options]: Parameters<Engine['create']>
+  ): Promise<Sandbox & { name: string }> {
     const container = await this.create(image, argv, limits, {
       ...options,
       OpenStdin: true,
@@ -144,7 +149,15 @@ export class Engine {
   #attach(name: string): Promise<Duplex> {
     const path = `/containers/${name}/attach?`;
     const options = { stream: true, stdin: true, stdout: true, stderr: true };
-    const request = { method: 'POST', path, options, file: Buffer.alloc(0), hijack: true, statusCodes: {}, ...deadline() };
+    const request = {
+      method: 'POST',
+      path,
+      options,
+      file: Buffer.alloc(0),
+      hijack: true,
+      statusCodes: {},
+      ...deadline(),
+    };
     return new Promise((resolve, reject) =>
       this.docker.modem.dial(request, (error, socket) => (error ? reject(error) : resolve(socket as Duplex))),
     );
@@ -183,7 +196,8 @@ export class Engine {
     const label = [OWNER_LABEL];
     for (const found of await this.docker.listContainers({ all: true, filters: { label }, ...deadline() })) {
       const name = found.Names[0]?.slice(1) ?? found.Id;
-      if (isOrphan(name, found.Labels, found.State === 'running' ? Infinity : 1000 * found.Created)) await this.remove(name);
+      if (isOrphan(name, found.Labels, found.State === 'running' ? Infinity : 1000 * found.Created))
+        await this.remove(name);
     }
     const { Volumes } = await this.docker.listVolumes({ filters: { label, dangling: ['true'] }, ...deadline() });
     for (const { Name, Labels, CreatedAt } of (Volumes ?? []) as (Docker.VolumeInspectInfo & { CreatedAt: string })[]) {

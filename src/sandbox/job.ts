@@ -43,7 +43,12 @@ export async function runJob(engine: Engine, job: Job): Promise<JobEnd> {
     for (const Target of ['/input', '/output', '/tmp']) {
       const Source = await engine.createVolume(Target === '/input' ? undefined : job.limits.scratchBytes);
       undo.push(() => engine.removeVolume(Source));
-      mounts.push({ Type: 'volume', Source, Target, VolumeOptions: { NoCopy: true } as Docker.MountSettings['VolumeOptions'] });
+      mounts.push({
+        Type: 'volume',
+        Source,
+        Target,
+        VolumeOptions: { NoCopy: true } as Docker.MountSettings['VolumeOptions'],
+      });
     }
     const holder = await engine.startAttached(job.holderImage, ['python3', '-I', '-S', '-c', HOLDER], HOLDER_LIMITS, {
       User: HOLDER_USER,
@@ -54,11 +59,15 @@ export async function runJob(engine: Engine, job: Job): Promise<JobEnd> {
     await held.putArchive(await archiveOf(job.files), { path: '/input', ...deadline() });
 
     // A volume that the image declares would be writable, and on the host's disk with no cap.
-    const declared = Object.keys((await engine.docker.getImage(job.image).inspect(deadline() as object)).Config.Volumes ?? {});
+    const declared = Object.keys(
+      (await engine.docker.getImage(job.image).inspect(deadline() as object)).Config.Volumes ?? {},
+    );
     const container = await engine.create(job.image, job.argv, job.limits, {
       HostConfig: {
         Mounts: mounts.map((mount) => ({ ...mount, ReadOnly: mount.Target === '/input' })),
-        Tmpfs: Object.fromEntries(declared.filter((path) => !mounts.some(({ Target }) => Target === path)).map((path) => [path, 'ro'])),
+        Tmpfs: Object.fromEntries(
+          declared.filter((path) => !mounts.some(({ Target }) => Target === path)).map((path) => [path, 'ro']),
+        ),
         // It dies with the holder, and the holder with this process.
         PidMode: `container:${holder.name}`,
       },
@@ -70,7 +79,9 @@ export async function runJob(engine: Engine, job: Job): Promise<JobEnd> {
     holder.stdin.write('\n');
     const [full] = (await once(holder.stdout, 'data', { signal: deadline().abortSignal })) as [Buffer];
     if (full.includes('True')) return 'disk_limit';
-    return (await readOutput((await held.getArchive({ path: '/output', ...deadline() })) as Readable)) ?? 'output_limit';
+    return (
+      (await readOutput((await held.getArchive({ path: '/output', ...deadline() })) as Readable)) ?? 'output_limit'
+    );
   } finally {
     for (const step of undo.reverse()) await step();
   }

@@ -23,7 +23,8 @@ for name, source in zip(sys.argv[1::2], sys.argv[2::2]):
 
 /** The supervisor's modules for one language, by name, in the order that they load. */
 export function supervisorSources(language: string): Record<string, string> {
-  const read = (name: string): string => readFileSync(packagePath('src', 'sandbox', 'supervisor', `${name}.py`), 'utf8');
+  const read = (name: string): string =>
+    readFileSync(packagePath('src', 'sandbox', 'supervisor', `${name}.py`), 'utf8');
   return Object.fromEntries(['usage', 'confine', 'serve', language].map((name) => [name, read(name)]));
 }
 
@@ -34,6 +35,9 @@ export interface Runtime {
   /** For each case. */
   deadlineS: number;
 }
+
+/** It is looked at once a second. */
+export type Abortable = Pick<AbortSignal, 'throwIfAborted'>;
 
 export interface Frame {
   status: string;
@@ -67,7 +71,7 @@ export class Supervised {
   }
 
   /** Resolves once the program is compiled, whether or not that worked. None of it has run. */
-  static async start(backend: Backend, runtime: Runtime, code: string, signal: AbortSignal): Promise<Supervised> {
+  static async start(backend: Backend, runtime: Runtime, code: string, signal: Abortable): Promise<Supervised> {
     const { image, sources, limits, deadlineS } = runtime;
     const pythonArgs = [...PYTHON_FLAGS, '-c', LOADER, ...Object.entries(sources).flat()];
     const supervised = new Supervised(await backend.start({ image, pythonArgs, env: ENV, limits }));
@@ -96,7 +100,7 @@ export class Supervised {
   }
 
   /** Rejects if the supervisor dies or falls silent. */
-  async next(signal: AbortSignal): Promise<Frame> {
+  async next(signal: Abortable): Promise<Frame> {
     for (;;) {
       const frame = this.#take();
       if (!frame) await this.#more(signal);
@@ -124,7 +128,7 @@ export class Supervised {
     return { status: frame.toString('latin1', 0, space), payload: frame.subarray(space + 1) };
   }
 
-  async #more(signal: AbortSignal): Promise<void> {
+  async #more(signal: Abortable): Promise<void> {
     signal.throwIfAborted();
     if (this.#ended) throw new Error(`the supervisor died. ${this.sandbox.complaint()}`.trim());
     if (this.#silentS >= SILENCE_LIMIT_S) throw new Error('the sandbox fell silent');

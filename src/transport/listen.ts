@@ -10,7 +10,11 @@ export interface Listening {
   close(): Promise<void>;
 }
 
-export async function listen(app: { fetch: Parameters<typeof getRequestListener>[0] }, host: string, wantedPort: number): Promise<Listening> {
+export async function listen(
+  app: { fetch: Parameters<typeof getRequestListener>[0] },
+  host: string,
+  wantedPort: number,
+): Promise<Listening> {
   const handle = getRequestListener(app.fetch, { overrideGlobalObjects: false });
   const server = createServer((request, response) => void handle(request, response));
   await once(server.listen(wantedPort, host), 'listening');

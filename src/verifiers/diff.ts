@@ -13,7 +13,14 @@ export interface Diff {
   b: string;
   compared: number;
   /** Each names the stored run whose inputs were used, unless files were given. */
-  disagreements: { run_id: string | null; round: number | null; uid: number | null; inputs: Inputs; a: Answer; b: Answer }[];
+  disagreements: {
+    run_id: string | null;
+    round: number | null;
+    uid: number | null;
+    inputs: Inputs;
+    a: Answer;
+    b: Answer;
+  }[];
 }
 
 export interface Side {
@@ -29,15 +36,22 @@ const inputsOf = (run: Run): Inputs => JSON.parse(run.inputs) as Inputs;
 export async function diff(db: Db, sides: [Side, Side], given: Inputs | undefined, limit: number): Promise<Diff> {
   const stored = await Promise.all(sides.map(({ implementation }) => latestRuns(db, implementation.id, limit)));
   const byInputs = stored.map((runs) => new Map(runs.map((run) => [keyOf(inputsOf(run)), run])));
-  const candidates = new Map<string, Run | undefined>(given ? [[keyOf(given), undefined]] : byInputs.flatMap((runs) => [...runs]));
+  const candidates = new Map<string, Run | undefined>(
+    given ? [[keyOf(given), undefined]] : byInputs.flatMap((runs) => [...runs]),
+  );
   const trials: { inputs: Inputs; run: Run | undefined }[] = [];
   for (const [key, run] of candidates) {
     const inputs = run ? inputsOf(run) : (given as Inputs);
-    const blobs = await Promise.all(Object.values({ ...inputs.artifacts, ...inputs.reference }).map((hash) => findBlob(db, hash)));
-    if (blobs.every(Boolean) && sides.every(({ execute }, n) => execute ?? byInputs[n]?.has(key))) trials.push({ inputs, run });
+    const blobs = await Promise.all(
+      Object.values({ ...inputs.artifacts, ...inputs.reference }).map((hash) => findBlob(db, hash)),
+    );
+    if (blobs.every(Boolean) && sides.every(({ execute }, n) => execute ?? byInputs[n]?.has(key)))
+      trials.push({ inputs, run });
   }
   if (trials.length === 0) {
-    throw new UsageError('There is nothing to compare on. Give files with --artifact and --reference; a side that cannot run needs stored runs.');
+    throw new UsageError(
+      'There is nothing to compare on. Give files with --artifact and --reference; a side that cannot run needs stored runs.',
+    );
   }
 
   const answers: Answer[][] = [];
@@ -47,12 +61,18 @@ export async function diff(db: Db, sides: [Side, Side], given: Inputs | undefine
     for (const [index, execution] of ((missing.length > 0 && (await execute?.(missing))) || []).entries()) {
       known.set(keyOf(missing[index] as Inputs), execution);
     }
-    answers.push(trials.map(({ inputs }) => known.get(keyOf(inputs)) as Answer).map(({ result, score, reason }) => ({ result, score, reason })));
+    answers.push(
+      trials
+        .map(({ inputs }) => known.get(keyOf(inputs)) as Answer)
+        .map(({ result, score, reason }) => ({ result, score, reason })),
+    );
   }
 
   const disagreements = trials.flatMap(({ inputs, run }, index) => {
     const [a, b] = answers.map((side) => side[index]) as [Answer, Answer];
-    return a.result === b.result && a.score === b.score ? [] : [{ run_id: run?.id ?? null, round: run?.round_id ?? null, uid: run?.uid ?? null, inputs, a, b }];
+    return a.result === b.result && a.score === b.score
+      ? []
+      : [{ run_id: run?.id ?? null, round: run?.round_id ?? null, uid: run?.uid ?? null, inputs, a, b }];
   });
   const [a, b] = [sides[0].implementation, sides[1].implementation];
   const [older, newer] = a.version_number < b.version_number ? [a, b] : [b, a];

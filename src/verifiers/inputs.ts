@@ -38,7 +38,10 @@ export async function within<T>(place: string, work: () => Promise<T> | T): Prom
 /** A contract with one stage needs no key. */
 export function stageOf({ id, stages }: Contract, key: string | undefined): Stage {
   const stage = key === undefined && stages.length === 1 ? stages[0] : stages.find((other) => other.key === key);
-  if (!stage) throw new UsageError(`stage_key: must be one of the stages of ${id}: ${stages.map((other) => other.key).join(', ')}`);
+  if (!stage)
+    throw new UsageError(
+      `stage_key: must be one of the stages of ${id}: ${stages.map((other) => other.key).join(', ')}`,
+    );
   return stage;
 }
 
@@ -49,12 +52,20 @@ export async function storeInputs(db: Db, stage: Stage, files: InputFiles): Prom
     const wanted = section === 'artifacts' ? stage.artifact_roles : stage.reference_keys;
     const given = Object.keys(files[section]);
     if (given.toSorted().join() !== wanted.toSorted().join()) {
-      throw new UsageError(`${section}: stage ${stage.key} takes ${wanted.join(', ') || 'none'}, and was given ${printable(given.join(', ')) || 'none'}`);
+      throw new UsageError(
+        `${section}: stage ${stage.key} takes ${wanted.join(', ') || 'none'}, and was given ${printable(given.join(', ')) || 'none'}`,
+      );
     }
     for (const key of wanted) {
       const path = files[section][key] ?? '';
-      inputs[section][key] = await putBlob(db, REGISTRY, await within(`${section}.${key}`, () => readRegularFile(path, MAX_INPUT_BYTES)));
-      inputs.names[`${section}/${key}`] = basename(path).replace(/^[.-]|[^\w.-]/g, '_').slice(-100);
+      inputs[section][key] = await putBlob(
+        db,
+        REGISTRY,
+        await within(`${section}.${key}`, () => readRegularFile(path, MAX_INPUT_BYTES)),
+      );
+      inputs.names[`${section}/${key}`] = basename(path)
+        .replace(/^[.-]|[^\w.-]/g, '_')
+        .slice(-100);
     }
   }
   return inputs;

@@ -3,7 +3,14 @@ import { realpath } from 'node:fs/promises';
 import { basename, join, resolve, sep } from 'node:path';
 import { z } from 'zod';
 import { putBlob, REGISTRY } from '../ledger/blobs.js';
-import { addFixtures, type Contract, ensureContract, type Fixture, fixturesOf, runtimeDigest } from '../ledger/contracts.js';
+import {
+  addFixtures,
+  type Contract,
+  ensureContract,
+  type Fixture,
+  fixturesOf,
+  runtimeDigest,
+} from '../ledger/contracts.js';
 import { type Db, write } from '../ledger/db.js';
 import type { Implementation } from '../ledger/implementations.js';
 import { decodeText } from '../protocol/decode.js';
@@ -20,21 +27,42 @@ const MAX_MANIFEST_BYTES = 2 ** 20;
 export const CHECKER_PATH = 'checker/checker.py';
 const SCRIPT_ENTRYPOINT = ['python3', '-I', `/input/${CHECKER_PATH}`];
 
-export const RuntimeName = z.string().max(500).regex(/^tfp-runtime\/[a-z0-9][a-z0-9._-]*:\d+$/, 'must look like tfp-runtime/NAME:1');
+export const RuntimeName = z
+  .string()
+  .max(500)
+  .regex(/^tfp-runtime\/[a-z0-9][a-z0-9._-]*:\d+$/, 'must look like tfp-runtime/NAME:1');
 export const Digest = z.string().regex(/^sha256:[0-9a-f]{64}$/, 'must be sha256: and 64 hex digits, never a tag');
 
-const Key = z.string().max(40).regex(/^[a-z0-9]+(_[a-z0-9]+)*$/, 'must be lower-case words joined by underscores');
-const Keys = z.array(Key).max(20).refine((keys) => new Set(keys).size === keys.length, 'must not repeat a name');
-const text = (max: number): z.ZodString => z.string().min(1).max(max).regex(/^[^\0]*$/, 'must not hold a NUL');
+const Key = z
+  .string()
+  .max(40)
+  .regex(/^[a-z0-9]+(_[a-z0-9]+)*$/, 'must be lower-case words joined by underscores');
+const Keys = z
+  .array(Key)
+  .max(20)
+  .refine((keys) => new Set(keys).size === keys.length, 'must not repeat a name');
+const text = (max: number): z.ZodString =>
+  z
+    .string()
+    .min(1)
+    .max(max)
+    .regex(/^[^\0]*$/, 'must not hold a NUL');
 
 const Manifest = z.strictObject({
   contract: z.strictObject({
     id: z.string().regex(/^vct_[0-9a-z]{10,32}$/, 'must be vct_ and 10 to 32 lower-case letters or digits'),
     semantics: text(20_000),
-    stages: z.array(z.strictObject({ key: Key, artifact_roles: Keys, reference_keys: Keys.default([]) })).min(1).max(20),
+    stages: z
+      .array(z.strictObject({ key: Key, artifact_roles: Keys, reference_keys: Keys.default([]) }))
+      .min(1)
+      .max(20),
   }),
   stage_key: Key.optional(),
-  runtime: z.strictObject({ kind: z.literal('container').default('container'), image_ref: text(500), image_digest: Digest.optional() }),
+  runtime: z.strictObject({
+    kind: z.literal('container').default('container'),
+    image_ref: text(500),
+    image_digest: Digest.optional(),
+  }),
   program: text(1000).optional(),
   entrypoint: z.array(text(500), 'must be a list of arguments, never a shell string').min(1).max(20).optional(),
   limits: z.strictObject({
@@ -45,8 +73,15 @@ const Manifest = z.strictObject({
     network: z.literal('none', 'must be none'),
   }),
   source: z.strictObject({
-    source_uri: z.url().max(500).regex(/^([\w\-.~:/?#@!$&'()*+,;=]|%[0-9a-f]{2})+$/i, 'must be a URI, with other characters escaped').nullable(),
-    source_revision: z.string().regex(/^[0-9a-f]{7,64}$/, 'must be an exact commit, never a branch').nullable(),
+    source_uri: z
+      .url()
+      .max(500)
+      .regex(/^([\w\-.~:/?#@!$&'()*+,;=]|%[0-9a-f]{2})+$/i, 'must be a URI, with other characters escaped')
+      .nullable(),
+    source_revision: z
+      .string()
+      .regex(/^[0-9a-f]{7,64}$/, 'must be an exact commit, never a branch')
+      .nullable(),
     license: text(100).nullable(),
   }),
 });
@@ -68,7 +103,12 @@ const Fixtures = z
 
 async function readJson<S extends z.ZodType>(file: string, schema: S): Promise<z.output<S>> {
   const content = new TextDecoder().decode(await readRegularFile(file, MAX_MANIFEST_BYTES));
-  const decoded = decodeText(schema, content, { maxDepth: 10, maxIntegerDigits: 20, refuseLoneSurrogates: true }, () => false);
+  const decoded = decodeText(
+    schema,
+    content,
+    { maxDepth: 10, maxIntegerDigits: 20, refuseLoneSurrogates: true },
+    () => false,
+  );
   if (!decoded.ok) throw new UsageError(`${file}: ${decoded.problem}`);
   return decoded.value;
 }
@@ -96,7 +136,14 @@ export async function loadFixtures(db: Db, contract: Contract, dir: string): Pro
             for (const [role, name] of Object.entries(named[section])) files[section][role] = await inside(dir, name);
           }
           const inputs = await storeInputs(tx, stage, files);
-          fixtures.push({ contract_id: contract.id, stage_key: stage.key, key, inputs, expected_result, expected_score });
+          fixtures.push({
+            contract_id: contract.id,
+            stage_key: stage.key,
+            key,
+            inputs,
+            expected_result,
+            expected_score,
+          });
         });
       }
       return addFixtures(tx, fixtures);
@@ -104,8 +151,13 @@ export async function loadFixtures(db: Db, contract: Contract, dir: string): Pro
   );
 }
 
-async function pin(db: Db, dir: string, { runtime, program, entrypoint, limits }: z.output<typeof Manifest>): Promise<Pinned> {
-  if (runtime.image_ref.startsWith('tfp-builtin/')) throw new UsageError('runtime.image_ref: built-ins register themselves');
+async function pin(
+  db: Db,
+  dir: string,
+  { runtime, program, entrypoint, limits }: z.output<typeof Manifest>,
+): Promise<Pinned> {
+  if (runtime.image_ref.startsWith('tfp-builtin/'))
+    throw new UsageError('runtime.image_ref: built-ins register themselves');
   if (!runtime.image_ref.startsWith('tfp-runtime/')) {
     if (program) throw new UsageError('program: only a script checker has one, on a tfp-runtime/ image');
     if (!runtime.image_digest) throw new UsageError('runtime.image_digest: a container must be pinned by its digest');
@@ -113,8 +165,12 @@ async function pin(db: Db, dir: string, { runtime, program, entrypoint, limits }
     return { runtime: { ...runtime, image_digest: runtime.image_digest }, entrypoint, limits };
   }
   const image_digest = await runtimeDigest(db, runtime.image_ref);
-  if (!image_digest) throw new UsageError(`runtime.image_ref: ${printable(runtime.image_ref)} is not in the catalogue; see \`assay verifier runtime add\``);
-  if ((runtime.image_digest ?? image_digest) !== image_digest) throw new UsageError(`runtime.image_digest: the catalogue pins ${image_digest}`);
+  if (!image_digest)
+    throw new UsageError(
+      `runtime.image_ref: ${printable(runtime.image_ref)} is not in the catalogue; see \`assay verifier runtime add\``,
+    );
+  if ((runtime.image_digest ?? image_digest) !== image_digest)
+    throw new UsageError(`runtime.image_digest: the catalogue pins ${image_digest}`);
   if (entrypoint) throw new UsageError("entrypoint: a script checker is run by its runtime's fixed command");
   if (!program) throw new UsageError('program: a script checker needs one');
   const bytes = await within('program', async () => readRegularFile(await inside(dir, program), MAX_PROGRAM_BYTES));
@@ -133,13 +189,24 @@ export async function registerPackage(db: Db, dir: string, runtime?: string): Pr
   return write(db, async (tx) => {
     const { stage, pinned } = await within(file, async () => {
       if (Object.values(BUILTINS).some(({ contractId }) => contractId === contract.id)) {
-        throw new UsageError('contract.id: only a built-in can implement this contract, since expected values must stay outside the sandbox');
+        throw new UsageError(
+          'contract.id: only a built-in can implement this contract, since expected values must stay outside the sandbox',
+        );
       }
       await ensureContract(tx, contract);
-      return { stage: { contract_id: contract.id, stage_key: stageOf(contract, manifest.stage_key).key }, pinned: await pin(tx, dir, manifest) };
+      return {
+        stage: { contract_id: contract.id, stage_key: stageOf(contract, manifest.stage_key).key },
+        pinned: await pin(tx, dir, manifest),
+      };
     });
     await loadFixtures(tx, contract, dir);
-    if ((await fixturesOf(tx, stage)).length === 0) throw new UsageError(`${join(dir, 'fixtures.json')}: stage ${stage.stage_key} needs a fixture`);
-    return storeImplementation(tx, { ...stage, kind: pinned.program ? 'script' : 'container' }, pinned, manifest.source);
+    if ((await fixturesOf(tx, stage)).length === 0)
+      throw new UsageError(`${join(dir, 'fixtures.json')}: stage ${stage.stage_key} needs a fixture`);
+    return storeImplementation(
+      tx,
+      { ...stage, kind: pinned.program ? 'script' : 'container' },
+      pinned,
+      manifest.source,
+    );
   });
 }

@@ -1,7 +1,12 @@
 // An implementation and a run as they are shown, and the hash that pins an implementation.
 import { userInfo } from 'node:os';
 import type { Db } from '../ledger/db.js';
-import { addImplementation, type FixtureFailure, type Implementation, type NewImplementation } from '../ledger/implementations.js';
+import {
+  addImplementation,
+  type FixtureFailure,
+  type Implementation,
+  type NewImplementation,
+} from '../ledger/implementations.js';
 import type { Inputs, Run } from '../ledger/runs.js';
 import type { ConformanceStatus } from '../ledger/schema/registry.js';
 import { sha256 } from '../protocol/hash.js';
@@ -57,15 +62,34 @@ export const digestOf = (content: Uint8Array | string): string => `sha256:${sha2
 export function contentHashOf({ runtime, entrypoint, limits, program, harness = {} }: Pinned): string {
   const { vcpu, memory_mb, disk_mb, timeout_seconds, network } = limits;
   const files = Object.entries(harness).sort(([a], [b]) => (a < b ? -1 : 1));
-  return digestOf(JSON.stringify([runtime.image_digest, entrypoint, [vcpu, memory_mb, disk_mb, timeout_seconds, network], program?.content_hash ?? null, files]));
+  return digestOf(
+    JSON.stringify([
+      runtime.image_digest,
+      entrypoint,
+      [vcpu, memory_mb, disk_mb, timeout_seconds, network],
+      program?.content_hash ?? null,
+      files,
+    ]),
+  );
 }
 
 export const pinnedOf = ({ pinned }: Implementation): Pinned => JSON.parse(pinned) as Pinned;
 
 /** Whoever may write to the ledger is a user of the host, so that is who is named. */
-export function storeImplementation(db: Db, stage: Pick<NewImplementation, 'contract_id' | 'stage_key' | 'kind'>, pinned: Pinned, source: Source): Promise<Implementation> {
+export function storeImplementation(
+  db: Db,
+  stage: Pick<NewImplementation, 'contract_id' | 'stage_key' | 'kind'>,
+  pinned: Pinned,
+  source: Source,
+): Promise<Implementation> {
   const created_by = `usr_${String(process.getuid?.() ?? userInfo().uid).padStart(10, '0')}`;
-  return addImplementation(db, { ...stage, pinned: JSON.stringify(pinned), content_hash: contentHashOf(pinned), source: JSON.stringify(source), created_by });
+  return addImplementation(db, {
+    ...stage,
+    pinned: JSON.stringify(pinned),
+    content_hash: contentHashOf(pinned),
+    source: JSON.stringify(source),
+    created_by,
+  });
 }
 
 const timeOf = (at: number | null): string | null => (at === null ? null : new Date(at).toISOString());
@@ -106,6 +130,9 @@ export interface RunRecord extends Omit<Run, 'inputs' | 'evidence' | 'created_at
 
 /** It holds hashes, never content. */
 export function runRecordOf(run: Run): RunRecord {
-  const parsed = { inputs: JSON.parse(run.inputs) as Inputs, evidence: JSON.parse(run.evidence) as Record<string, string> };
+  const parsed = {
+    inputs: JSON.parse(run.inputs) as Inputs,
+    evidence: JSON.parse(run.evidence) as Record<string, string>,
+  };
   return { ...run, ...parsed, created_at: timeOf(run.created_at), revoked_at: timeOf(run.revoked_at) };
 }

@@ -33,11 +33,14 @@ type Examine = (name: string, advice: string, test: () => Promise<Finding> | Fin
 export async function examine(given: Examined): Promise<Check[]> {
   const checks: Check[] = [];
   const check: Examine = async (name, advice, test) => {
-    const finding = await Promise.resolve().then(test).catch((error: unknown) => fail(messageOf(error), advice));
+    const finding = await Promise.resolve()
+      .then(test)
+      .catch((error: unknown) => fail(messageOf(error), advice));
     checks.push({ name, ...finding });
     return finding.state !== 'fail';
   };
-  const settings = given.settings.SUBTENSOR_NETWORK === 'local' ? await withAvailableExecutor(given.settings) : given.settings;
+  const settings =
+    given.settings.SUBTENSOR_NETWORK === 'local' ? await withAvailableExecutor(given.settings) : given.settings;
   const place = { ...given, settings };
   const binding = given.role === 'grader' ? undefined : await examineValidator(place, check);
   await examineStores(place, check, binding);
@@ -54,33 +57,48 @@ async function examineValidator({ settings, values }: Examined, check: Examine):
     return ignored.length > 0 ? warn(`fixed by the release, and ignored: ${ignored.join(', ')}`) : ok('valid');
   });
   let hotkey: Hotkey | undefined;
-  await check('wallet', 'Only the hotkey file is needed, unencrypted.', () => ok((hotkey = loadHotkey(settings)).address));
+  await check('wallet', 'Only the hotkey file is needed, unencrypted.', () =>
+    ok((hotkey = loadHotkey(settings)).address),
+  );
   if (!sound) return undefined;
 
   let skewMs: number | undefined;
   await check('service', 'Check PROBLEM_SERVER_URL, and that this host can reach it.', async () => {
     const answer = await knock(settings);
     skewMs = answer.skewMs;
-    if (answer.status !== 401) throw new Error(`an unsigned lease got HTTP ${answer.status}, where the problem service answers 401`);
+    if (answer.status !== 401)
+      throw new Error(`an unsigned lease got HTTP ${answer.status}, where the problem service answers 401`);
     return ok('refuses an unsigned lease, as it should');
   });
   await check('clock', '', () => clockFinding(skewMs ?? null));
 
   let chain: Chain | undefined;
-  const connected = await check('chain', 'Check SUBTENSOR_NETWORK and NETUID, or list other nodes in SUBTENSOR_CHAIN_ENDPOINT.', async () => {
-    chain = await Chain.connect(settings);
-    if (chain.isMainnet) checkMainnetSettings(settings);
-    const { block, neurons } = await chain.metagraph();
-    return ok(`${chain.isMainnet ? 'mainnet' : 'not mainnet'}, block ${block}; subnet ${settings.NETUID} has ${neurons.length} uids`);
-  });
+  const connected = await check(
+    'chain',
+    'Check SUBTENSOR_NETWORK and NETUID, or list other nodes in SUBTENSOR_CHAIN_ENDPOINT.',
+    async () => {
+      chain = await Chain.connect(settings);
+      if (chain.isMainnet) checkMainnetSettings(settings);
+      const { block, neurons } = await chain.metagraph();
+      return ok(
+        `${chain.isMainnet ? 'mainnet' : 'not mainnet'}, block ${block}; subnet ${settings.NETUID} has ${neurons.length} uids`,
+      );
+    },
+  );
   const [link, address] = [chain, hotkey?.address];
   if (connected && link && address) {
-    await check('registration', 'Register the hotkey and stake to it with btcli. A permit comes at the next epoch.', async () => {
-      const subnet = await link.subnet(address);
-      const refusal = whyRefused(subnet);
-      if (refusal) throw new Error(refusal);
-      return ok(`uid ${subnet.us?.uid} may set weights, ${subnet.commitReveal ? 'by commit-reveal' : 'by the plain call'}`);
-    });
+    await check(
+      'registration',
+      'Register the hotkey and stake to it with btcli. A permit comes at the next epoch.',
+      async () => {
+        const subnet = await link.subnet(address);
+        const refusal = whyRefused(subnet);
+        if (refusal) throw new Error(refusal);
+        return ok(
+          `uid ${subnet.us?.uid} may set weights, ${subnet.commitReveal ? 'by commit-reveal' : 'by the plain call'}`,
+        );
+      },
+    );
   }
   link?.close();
   return link && address ? { genesis_hash: link.genesisHash, netuid: settings.NETUID, hotkey: address } : undefined;
@@ -105,7 +123,9 @@ async function examineStores(place: Examined, check: Examine, binding: Binding |
       await db.destroy();
     }
   });
-  await check('disk', 'Check --data-dir and DATASET_DIR.', async () => diskFinding(await freeBytes([dataDir, datasetDir(place)]), settings));
+  await check('disk', 'Check --data-dir and DATASET_DIR.', async () =>
+    diskFinding(await freeBytes([dataDir, datasetDir(place)]), settings),
+  );
 }
 
 async function examineSandbox({ settings: given, pull }: Examined, check: Examine): Promise<void> {
@@ -121,9 +141,16 @@ async function examineSandbox({ settings: given, pull }: Examined, check: Examin
     return ok(`a known-good program passed on ${settings.EXECUTOR}, with no network`);
   };
   const docker = settings.EXECUTOR === 'docker';
-  if (docker && !(await check('image', 'Start Docker, join its group, and run `assay doctor --pull`.', () => findImage(settings.DOCKER_IMAGE)))) return;
+  if (
+    docker &&
+    !(await check('image', 'Start Docker, join its group, and run `assay doctor --pull`.', () =>
+      findImage(settings.DOCKER_IMAGE),
+    ))
+  )
+    return;
   await check('probe', 'The image needs `python3`, version 3.11 or later.', () => probe('python'));
-  const advice = 'Rust challenges are dropped until RUST_DOCKER_IMAGE names an image with rustc and python3; see deploy/rust.Dockerfile.';
+  const advice =
+    'Rust challenges are dropped until RUST_DOCKER_IMAGE names an image with rustc and python3; see deploy/rust.Dockerfile.';
   await check('rust', advice, async () => {
     try {
       if (docker) await findImage(settings.RUST_DOCKER_IMAGE);

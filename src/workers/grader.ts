@@ -56,7 +56,14 @@ export function startGraders(place: GraderPlace): Promise<Closers> {
     const backend = await openBackend(settings, workerId);
     closers.add(() => retireGrader(db, workerId).catch(() => {}));
     // A daemon that is away shows in the probe already.
-    closers.own(repeat('remove orphans', log, () => SWEEP_EVERY_MS, () => backend.removeOrphans().catch(() => {})));
+    closers.own(
+      repeat(
+        'remove orphans',
+        log,
+        () => SWEEP_EVERY_MS,
+        () => backend.removeOrphans().catch(() => {}),
+      ),
+    );
     const serving = Object.values(builtins).map(async (builtin) => {
       const runtime = builtin.runtime(settings);
       return runtime && serve(place, { workerId, backend, builtin, runtime });
@@ -74,7 +81,10 @@ interface Offer {
   runtime: Runtime;
 }
 
-async function serve(place: GraderPlace, { workerId, backend, builtin, runtime }: Offer): Promise<{ close(): Promise<void> }> {
+async function serve(
+  place: GraderPlace,
+  { workerId, backend, builtin, runtime }: Offer,
+): Promise<{ close(): Promise<void> }> {
   const { db, settings, temporal, log, probePatienceMs = PROBE_PATIENCE_MS } = place;
   const { language } = builtin;
   const [names, hash] = [await namesOf(db), builtinHash(builtin, runtime)];
@@ -83,7 +93,14 @@ async function serve(place: GraderPlace, { workerId, backend, builtin, runtime }
   let problem: string | undefined;
   let [probedAt, changedAt] = [-Infinity, 0];
   const report = (): Promise<void> =>
-    reportGrader(db, { worker_id: workerId, language, host: hostname(), backend: backend.name, content_hash: hash, problem: problem ?? null });
+    reportGrader(db, {
+      worker_id: workerId,
+      language,
+      host: hostname(),
+      backend: backend.name,
+      content_hash: hash,
+      problem: problem ?? null,
+    });
 
   // One probe at a time. Those who wait share the next, which is sure to start after they asked.
   const oneProbe = pLimit(1);
@@ -97,7 +114,9 @@ async function serve(place: GraderPlace, { workerId, backend, builtin, runtime }
       problem = found;
       if (changed) {
         changedAt = probedAt;
-        log[found ? 'warn' : 'info'](`The ${language} sandbox on ${backend.name} ${found ? `does not work: ${found}` : 'works'}`);
+        log[found ? 'warn' : 'info'](
+          `The ${language} sandbox on ${backend.name} ${found ? `does not work: ${found}` : 'works'}`,
+        );
       }
       if (found) await report();
       return !found;
@@ -105,7 +124,16 @@ async function serve(place: GraderPlace, { workerId, backend, builtin, runtime }
 
   const ownQueue = names.workerQueue(`${workerId}-${language}`);
   const activities = {
-    ...gradingActivities({ db, grader, ownQueue, allCases: settings.REWARD_PARTIAL_CREDIT, probe, probePatienceMs, log, stopping: stop.signal }),
+    ...gradingActivities({
+      db,
+      grader,
+      ownQueue,
+      allCases: settings.REWARD_PARTIAL_CREDIT,
+      probe,
+      probePatienceMs,
+      log,
+      stopping: stop.signal,
+    }),
     ...executeActivities(db, builtinExecutor(db, grader)),
   };
   let own: RunningWorker | undefined;

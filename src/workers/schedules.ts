@@ -29,7 +29,9 @@ export async function ensureSearchAttributes({ client, namespace }: Temporal): P
     }
   } catch (error) {
     const listed = wanted.map(({ name, type }) => `${name} (${type})`).join(', ');
-    throw new UsageError(`TEMPORAL_NAMESPACE: ${namespace} needs the search attributes ${listed}, and adding them failed: ${messageOf(error)}`);
+    throw new UsageError(
+      `TEMPORAL_NAMESPACE: ${namespace} needs the search attributes ${listed}, and adding them failed: ${messageOf(error)}`,
+    );
   }
 }
 
@@ -37,7 +39,12 @@ export async function ensureSearchAttributes({ client, namespace }: Temporal): P
 export async function ensureRounds({ db, client, names }: Validator): Promise<void> {
   const pacing = await readPacing(db);
   const why = pacing?.why === PAUSED ? PAUSED : ON_CADENCE;
-  const state: RoundsState = { ledgerId: (await readIdentity(db)).id, nextLeaseAt: pacing?.next_lease_at ?? 0, why, rotation: [] };
+  const state: RoundsState = {
+    ledgerId: (await readIdentity(db)).id,
+    nextLeaseAt: pacing?.next_lease_at ?? 0,
+    why,
+    rotation: [],
+  };
   await client.workflow.start('rounds', {
     workflowId: names.rounds,
     taskQueue: names.validatorQueue,

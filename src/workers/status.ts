@@ -27,7 +27,9 @@ export async function startStatus(watched: Watched): Promise<Listening> {
   const app = statusApp(watched);
   const server = await listen(app, STATUS_HOST, STATUS_PORT ?? DEFAULT_PORT)
     // A demo may run beside a validator.
-    .catch((error: Error) => (STATUS_PORT === undefined && codeOf(error) === 'EADDRINUSE' ? listen(app, STATUS_HOST, 0) : Promise.reject(error)))
+    .catch((error: Error) =>
+      STATUS_PORT === undefined && codeOf(error) === 'EADDRINUSE' ? listen(app, STATUS_HOST, 0) : Promise.reject(error),
+    )
     .catch((error: unknown) => {
       throw new UsageError(`STATUS_HOST, STATUS_PORT: ${messageOf(error)}`);
     });
@@ -45,14 +47,17 @@ function sameSiteOnly({ STATUS_HOST, STATUS_ALLOWED_HOSTS }: Settings): Middlewa
       return c.text('To use this host name, add it to STATUS_ALLOWED_HOSTS.\n', 403);
     }
     const foreign = /^(cross|same)-site$/.test(c.req.header('sec-fetch-site') ?? '');
-    if (foreign && c.req.header('sec-fetch-dest') !== 'document') return c.text('Other sites may only link here.\n', 403);
+    if (foreign && c.req.header('sec-fetch-dest') !== 'document')
+      return c.text('Other sites may only link here.\n', 403);
     await next();
   };
 }
 
 function statusApp({ db, settings, temporal, log }: Watched): Hono {
   const style = readFileSync(packagePath('src', 'reports', 'page', 'style.css'), 'utf8');
-  const temporalUrl = temporal.uiUrl && `${temporal.uiUrl.replace(/\/$/, '')}/namespaces/${encodeURIComponent(temporal.namespace)}/workflows`;
+  const temporalUrl =
+    temporal.uiUrl &&
+    `${temporal.uiUrl.replace(/\/$/, '')}/namespaces/${encodeURIComponent(temporal.namespace)}/workflows`;
   const framed = async (title: string, live: boolean, content: Content[]): Promise<Html> => {
     const { netuid, hotkey } = await readIdentity(db);
     const subtitle = hotkey ? `subnet ${netuid} · ${shortKey(hotkey)}` : '';
@@ -65,7 +70,14 @@ function statusApp({ db, settings, temporal, log }: Watched): Hono {
       secureHeaders({
         strictTransportSecurity: false,
         xFrameOptions: 'DENY',
-        contentSecurityPolicy: { defaultSrc: none, styleSrc: ["'self'"], imgSrc: ['data:'], baseUri: none, formAction: none, frameAncestors: none },
+        contentSecurityPolicy: {
+          defaultSrc: none,
+          styleSrc: ["'self'"],
+          imgSrc: ['data:'],
+          baseUri: none,
+          formAction: none,
+          frameAncestors: none,
+        },
       }),
     )
     .use(sameSiteOnly(settings))
@@ -77,7 +89,9 @@ function statusApp({ db, settings, temporal, log }: Watched): Hono {
       const round = await findRound(db, c.req.param('id'));
       if (!round) return c.notFound();
       const workflowUrl = temporalUrl && `${temporalUrl}/${(await namesOf(db)).challenge(round.id)}`;
-      return c.html(await framed(`Round ${round.id}`, !round.outcome, roundPage(await roundReport(db, round), workflowUrl)));
+      return c.html(
+        await framed(`Round ${round.id}`, !round.outcome, roundPage(await roundReport(db, round), workflowUrl)),
+      );
     })
     .route('/api', registryApi(db))
     .get('/style.css', (c) => c.body(style, 200, { 'content-type': 'text/css; charset=utf-8' }))

@@ -37,7 +37,10 @@ import { startRegistryWorker } from './workbench.js';
 const LOCK_WAIT_MS = 5000;
 const TEND_EVERY_MS = 5000;
 
-export interface ValidatorOptions extends Pick<GraderPlace, 'dataDir' | 'settings' | 'log' | 'builtins' | 'probePatienceMs'> {
+export interface ValidatorOptions extends Pick<
+  GraderPlace,
+  'dataDir' | 'settings' | 'log' | 'builtins' | 'probePatienceMs'
+> {
   /** False leaves grading to other processes. */
   grades?: boolean;
   dryRun?: boolean | undefined;
@@ -101,7 +104,18 @@ export function startValidator(options: ValidatorOptions): Promise<RunningValida
     await ensureSearchAttributes(temporal);
     const stop = new AbortController();
     const [names, service] = [await namesOf(db), new ProblemService(settings, hotkey)];
-    const validator: Validator = { db, dataDir, settings, names, hotkey, chain, service, client: temporal.client, log, stopping: stop.signal };
+    const validator: Validator = {
+      db,
+      dataDir,
+      settings,
+      names,
+      hotkey,
+      chain,
+      service,
+      client: temporal.client,
+      log,
+      stopping: stop.signal,
+    };
 
     // Graders go first, so that a round which resumes finds them.
     if (grades) closers.own(await startGraders({ ...options, db, temporal }));
@@ -125,7 +139,9 @@ export function startValidator(options: ValidatorOptions): Promise<RunningValida
 
     await scheduleWeights(validator);
     const tend = (signal: AbortSignal): Promise<unknown> =>
-      temporal.client.withAbortSignal(signal, () => Promise.all([ensureRounds(validator), conformBuiltins(validator), regradeRevoked(validator)]));
+      temporal.client.withAbortSignal(signal, () =>
+        Promise.all([ensureRounds(validator), conformBuiltins(validator), regradeRevoked(validator)]),
+      );
     closers.own(repeat('keep the workflows running', log, () => TEND_EVERY_MS, tend));
     const { url: statusUrl } = closers.own(await startStatus({ ...options, db, temporal }));
     writeRunFile(dataDir, { pid: process.pid, address: temporal.address, uiUrl: temporal.uiUrl, statusUrl });
@@ -137,7 +153,8 @@ export function startValidator(options: ValidatorOptions): Promise<RunningValida
 export function startGraderOnly(options: ValidatorOptions): Promise<Closers> {
   return Closers.unlessItFails(async (closers) => {
     const temporal = await joinTemporal(options);
-    if (!temporal) throw new UsageError('TEMPORAL_ADDRESS: is not set, and no validator is running in this data directory.');
+    if (!temporal)
+      throw new UsageError('TEMPORAL_ADDRESS: is not set, and no validator is running in this data directory.');
     const db = await ownLedger(options, closers);
     closers.own(temporal);
     closers.own(await startGraders({ ...options, db, temporal }));

@@ -36,7 +36,8 @@ export function watchVitals(watched: Watched, statusUrl: string): { close(): Pro
   const { db, settings, dataDir, temporal, log } = watched;
   const started_at = Date.now();
   let clock_skew_ms: number | null = null;
-  const clockPauseMs = (): number => CLOCK_EVERY_MS[clock_skew_ms !== null && Math.abs(clock_skew_ms) <= SAFE_SKEW_MS ? 'good' : 'bad'];
+  const clockPauseMs = (): number =>
+    CLOCK_EVERY_MS[clock_skew_ms !== null && Math.abs(clock_skew_ms) <= SAFE_SKEW_MS ? 'good' : 'bad'];
 
   const comparing = repeat('compare clocks', log, clockPauseMs, async (signal) => {
     const answer = await knock(settings, AbortSignal.any([signal, AbortSignal.timeout(5000)])).catch(() => undefined);
@@ -69,7 +70,10 @@ async function pollingProblem(db: Db, { client, namespace }: Temporal, signal: A
   const hashes = (await liveGraders(db)).filter(({ problem }) => problem === null).map((g) => g.content_hash);
   const queues = [
     { name: names.validatorQueue, kind: 'workflow' as const },
-    ...[names.validatorQueue, ...new Set(hashes.map(names.graderQueue))].map((name) => ({ name, kind: 'activity' as const })),
+    ...[names.validatorQueue, ...new Set(hashes.map(names.graderQueue))].map((name) => ({
+      name,
+      kind: 'activity' as const,
+    })),
   ];
   const limit = AbortSignal.any([signal, AbortSignal.timeout(TEMPORAL_LIMIT_MS)]);
   try {

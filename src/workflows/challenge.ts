@@ -25,7 +25,10 @@ async function play({ roundId, rotation, preparedAt }: ChallengeInput, progress:
   forNextRound.quorum = lease.quorum;
 
   const dealt = deal(rotation, lease.serving, lease.sampleSize, Math.random);
-  const seats = await run(`Deal to ${dealt.sample.length} of ${lease.serving.length} miners`).seat({ roundId, sample: dealt.sample });
+  const seats = await run(`Deal to ${dealt.sample.length} of ${lease.serving.length} miners`).seat({
+    roundId,
+    sample: dealt.sample,
+  });
   if ('ended' in seats) return seats;
   forNextRound.rotation = dealt.rotation;
 

@@ -21,7 +21,9 @@ export type GradingEnd = { pin: Pin } | { failed: 'sandbox_unhealthy' | 'grader_
 /** One activity for each program would cost more than grading it, and one for each case would pass Temporal's limits. */
 export function batchesOf(uids: number[]): StagedBatch[] {
   const size = uids.length >= 128 ? 32 : 16;
-  return Array.from({ length: Math.ceil(uids.length / size) }, (_, n) => ({ uids: uids.slice(n * size, (n + 1) * size) }));
+  return Array.from({ length: Math.ceil(uids.length / size) }, (_, n) => ({
+    uids: uids.slice(n * size, (n + 1) * size),
+  }));
 }
 
 function orUndefined<T>(result: Promise<T>): Promise<T | undefined> {
@@ -36,7 +38,10 @@ export function stage(roundId: number, uids: number[], { queue, implementationId
   const options = { taskQueue: queue, scheduleToCloseTimeout: '5s', ...attempts(1) } as const;
   return batchesOf(uids).map((batch, n) => {
     const staging = step<GradingActivities>(`Stage batch ${n + 1}: ${batch.uids.length} miners`, options);
-    return { ...batch, staged: { queue: staging.stage({ roundId, ...batch }).catch(() => undefined), implementationId } };
+    return {
+      ...batch,
+      staged: { queue: staging.stage({ roundId, ...batch }).catch(() => undefined), implementationId },
+    };
   });
 }
 
@@ -53,7 +58,9 @@ export async function gradeBatches(
     const waiting = step<ScoreActivities>('Find a ready grader', attempts(unhealthy ? 1 : GRADER_WAIT_ATTEMPTS));
     const pin = (pass === 0 && ready) || (await orUndefined(waiting.awaitGrader({ roundId: target.roundId, pinned })));
     if (!pin) break;
-    const results: (BatchResult | undefined)[] = await Promise.all(pending.map((batch) => gradeBatch(target, batch, pin)));
+    const results: (BatchResult | undefined)[] = await Promise.all(
+      pending.map((batch) => gradeBatch(target, batch, pin)),
+    );
     unhealthy = results.some((result) => result?.unhealthy);
     pending = pending.filter((_, n) => !results[n] || results[n].unhealthy).map(({ uids }) => ({ uids }));
     if (pending.length === 0) return { pin };
@@ -67,7 +74,11 @@ async function gradeBatch(
   { uids, staged }: StagedBatch,
   { queue, implementationId }: Pin,
 ): Promise<BatchResult | undefined> {
-  const gradeOn = (taskQueue: string, scheduleToStartTimeout: number, how: string): Promise<BatchResult | undefined> => {
+  const gradeOn = (
+    taskQueue: string,
+    scheduleToStartTimeout: number,
+    how: string,
+  ): Promise<BatchResult | undefined> => {
     const options = { taskQueue, scheduleToStartTimeout, startToCloseTimeout: '24h', ...attempts(1) } as const;
     const grading = step<GradingActivities>(`Grade ${uids.length} programs, ${how}`, options);
     return orUndefined(grading.grade({ ...target, implementationId, uids }));

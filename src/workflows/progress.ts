@@ -1,6 +1,11 @@
 // What a round shows in the Temporal UI, and what it tells the `rounds` workflow.
 import { defineSearchAttributeKey, type SearchAttributeUpdatePair } from '@temporalio/common';
-import { defineSignal, getExternalWorkflowHandle, setCurrentDetails, upsertSearchAttributes } from '@temporalio/workflow';
+import {
+  defineSignal,
+  getExternalWorkflowHandle,
+  setCurrentDetails,
+  upsertSearchAttributes,
+} from '@temporalio/workflow';
 import type { Scored } from '../activities/score.js';
 import { type ChallengeInput, SEARCH_ATTRIBUTES } from '../rules/challenge-start.js';
 import { names } from '../rules/names.js';

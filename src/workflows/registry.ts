@@ -32,11 +32,18 @@ export async function conformance(pin: Pin): Promise<{ total: number; failed: st
     const checked = await fewAtATime(fixtures, async ({ key, inputs, expected_result, expected_score }) => {
       const { result, score, reason } = await execute(pin, inputs, `Fixture ${key}`);
       if (result === expected_result && (expected_score === null || score === expected_score)) return [];
-      const detail = result === expected_result ? `the score was ${score}, not ${expected_score}` : `it was ${result}${reason ? ` (${reason})` : ''}`;
+      const detail =
+        result === expected_result
+          ? `the score was ${score}, not ${expected_score}`
+          : `it was ${result}${reason ? ` (${reason})` : ''}`;
       return [{ fixture_key: key, expected_result, actual_result: result, detail }];
     });
     const [total, failures] = [fixtures.length, checked.flat()];
-    const recorded = await step<RegistryActivities>('Record the outcome').recordConformance({ implementationId, total, failures });
+    const recorded = await step<RegistryActivities>('Record the outcome').recordConformance({
+      implementationId,
+      total,
+      failures,
+    });
     if (recorded) return { total, failed: failures.map(({ fixture_key }) => fixture_key) };
   }
 }

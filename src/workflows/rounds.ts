@@ -1,4 +1,13 @@
-import { condition, continueAsNew, defineSignal, isCancellation, setCurrentDetails, setHandler, startChild, workflowInfo } from '@temporalio/workflow';
+import {
+  condition,
+  continueAsNew,
+  defineSignal,
+  isCancellation,
+  setCurrentDetails,
+  setHandler,
+  startChild,
+  workflowInfo,
+} from '@temporalio/workflow';
 import type { PacingActivities } from '../activities/pacing.js';
 import { challengeStart } from '../rules/challenge-start.js';
 import { nextLease, PAUSED, QUORUM_MEMORY_BLOCKS, type Release, RESUME, type RoundsState } from '../rules/pacing.js';
@@ -34,7 +43,8 @@ export async function rounds(state: RoundsState): Promise<never> {
     startChild('challenge', { ...challengeStart(input), parentClosePolicy: 'ABANDON', cancellationType: 'ABANDON' })
       .then((child) => child.result())
       .then(closed, closed);
-    while (!(await condition(() => release !== undefined, UPKEEP_EVERY_MS))) await upkeep(`round ${roundId} to be revealed`);
+    while (!(await condition(() => release !== undefined, UPKEEP_EVERY_MS)))
+      await upkeep(`round ${roundId} to be revealed`);
 
     const { rotation, quorum }: Release = release ?? input;
     Object.assign(state, { rotation }, nextLease(startedAt + POLICY.roundIntervalBlocks * blockMs, release ?? input));
@@ -48,7 +58,9 @@ export async function rounds(state: RoundsState): Promise<never> {
     if (waitMs > UPKEEP_EVERY_MS) continue;
 
     const quorum = state.quorum && state.quorum.until > Date.now() ? state.quorum.size : 1;
-    const prepared = await step<PacingActivities>('Check the chain, miners and graders', attempts(Infinity)).prepare({ quorum });
+    const prepared = await step<PacingActivities>('Check the chain, miners and graders', attempts(Infinity)).prepare({
+      quorum,
+    });
     if ('roundId' in prepared) await play(prepared.roundId, prepared.blockMs);
     else Object.assign(state, { nextLeaseAt: Date.now() + Math.max(500, prepared.blockMs), why: prepared.obstacle });
   }

@@ -10,7 +10,7 @@ const run = (summary: string): WeightActivities => step<WeightActivities>(summar
 /** The scheduled workflow. It waits until the chain says that weights are due, and sends them. */
 export async function weights(): Promise<Sent> {
   let sent: Sent | null = null;
-  for (let failures = 0; ; ) {
+  for (let failures = 0; ;) {
     const { due, unrevealed, waitMs } = await run('Read the chain, and confirm reveals').lookAtWeights();
     // It stays to see its commit revealed, unless the next run has work to do.
     if (sent && (due || !unrevealed)) return sent;

@@ -9,7 +9,10 @@ import { hotkeyNamed } from '../support/rounds.js';
 import { until } from '../support/until.js';
 
 const [validator, miner] = [hotkeyNamed('validator'), hotkeyNamed('miner')];
-const VECTOR: WeightVector = [[0, 100], [1, 65535]];
+const VECTOR: WeightVector = [
+  [0, 100],
+  [1, 65535],
+];
 const toClose: { close(): unknown }[] = [];
 afterEach(() => Promise.all(toClose.splice(0).map((running) => running.close())));
 
@@ -21,11 +24,22 @@ async function newNode(options: Partial<NodeOptions> = {}) {
 }
 
 async function connect(nodes: Awaited<ReturnType<typeof newNode>>[], callLimitMs?: number) {
-  const chain = await Chain.connect({ NETUID: 5, SUBTENSOR_CHAIN_ENDPOINT: nodes.map(({ url }) => url).join(), DRAND_PUBLIC_KEY: nodes[0]!.chain.beaconKey }, callLimitMs);
+  const chain = await Chain.connect(
+    {
+      NETUID: 5,
+      SUBTENSOR_CHAIN_ENDPOINT: nodes.map(({ url }) => url).join(),
+      DRAND_PUBLIC_KEY: nodes[0]!.chain.beaconKey,
+    },
+    callLimitMs,
+  );
   toClose.push(chain);
   const read = () => chain.subnet(validator.address);
-  const sign = async (call?: Call) => read().then((subnet) => chain.sign(call ?? weightsCall(chain, subnet, validator.publicKey, VECTOR).call, validator, subnet));
-  const fateOf = (signed: Awaited<ReturnType<typeof sign>>) => until('its fate', async () => chain.fateOf(signed, await read()).then((fate) => fate !== 'undecided' && fate));
+  const sign = async (call?: Call) =>
+    read().then((subnet) =>
+      chain.sign(call ?? weightsCall(chain, subnet, validator.publicKey, VECTOR).call, validator, subnet),
+    );
+  const fateOf = (signed: Awaited<ReturnType<typeof sign>>) =>
+    until('its fate', async () => chain.fateOf(signed, await read()).then((fate) => fate !== 'undecided' && fate));
   const submit = async (call?: Call) => sign(call).then(async (signed) => (await chain.send(signed)) ?? fateOf(signed));
   return { chain, read, sign, fateOf, submit };
 }
@@ -41,7 +55,13 @@ function onMetadata(metadata: () => Uint8Array | undefined) {
     for (let n = 0; n < 2; n++) await chain.serveAxon(miner, { ip: '2001:db8::1', port: 8091 });
     await chain.serveAxon(validator, { ip: '127.0.0.2', port: 1 });
     expect((await chain.metagraph()).neurons).toMatchObject([
-      { uid: 0, hotkey: validator.address, axon: { ip: '127.0.0.2', port: 1 }, validatorPermit: true, stakeRao: 10n ** 12n },
+      {
+        uid: 0,
+        hotkey: validator.address,
+        axon: { ip: '127.0.0.2', port: 1 },
+        validatorPermit: true,
+        stakeRao: 10n ** 12n,
+      },
       { uid: 1, axon: { ip: '2001:db8::1', port: 8091 }, validatorPermit: false },
     ]);
     expect([node.chain.history.length, chain.blockMs]).toEqual([2, 50]);
@@ -74,14 +94,20 @@ function onMetadata(metadata: () => Uint8Array | undefined) {
 }
 
 describe("on the node's own metadata", () => onMetadata(() => undefined));
-describeWithOutsideData("on mainnet's metadata", () => onMetadata(() => readFileSync(outsideData('chain', 'finney-spec424-metadata-v16.scale'))));
+describeWithOutsideData("on mainnet's metadata", () =>
+  onMetadata(() => readFileSync(outsideData('chain', 'finney-spec424-metadata-v16.scale'))),
+);
 
 test('bytes that no block takes are undecided until their era is over, and then can never land', async () => {
   const node = await newNode({ commitReveal: false });
   const { chain, read, sign, fateOf } = await connect([node]);
   node.chain.faults.holdPool = true;
   const signed = await sign();
-  expect([await chain.send(signed), await chain.send(signed), await chain.fateOf(signed, await read())]).toEqual([undefined, undefined, 'undecided']);
+  expect([await chain.send(signed), await chain.send(signed), await chain.fateOf(signed, await read())]).toEqual([
+    undefined,
+    undefined,
+    'undecided',
+  ]);
   expect(await fateOf(signed)).toBe('expired');
   expect(await chain.send(signed)).toMatch(/ancient|bad signature/);
 });
@@ -122,7 +148,12 @@ describe('the connection', () => {
     const node = await newNode();
     const { chain } = await connect([node]);
     node.intercept = (_, connection) => (connection === 1 ? 'fail' : undefined);
-    expect([await chain.ping(), await chain.ping(), await chain.ping(), await chain.ping()]).toEqual([false, false, false, true]);
+    expect([await chain.ping(), await chain.ping(), await chain.ping(), await chain.ping()]).toEqual([
+      false,
+      false,
+      false,
+      true,
+    ]);
   });
 
   test('that is closed ends a call which is waiting', async () => {

@@ -46,14 +46,24 @@ answer = {"verified": [verifier.verify(text, given["signature"]) for text in (gi
     for (const name of ['phrase', 'seed', 'private']) {
       const [address, signature] = theirs.keys[name];
       expect(load(name).address).toBe(address);
-      expect(isAuthentic({ ...headers, 'Epistula-Signed-By': address, 'Epistula-Request-Signature': `0x${signature}` }, body, '')).toBe(true);
+      expect(
+        isAuthentic(
+          { ...headers, 'Epistula-Signed-By': address, 'Epistula-Request-Signature': `0x${signature}` },
+          body,
+          '',
+        ),
+      ).toBe(true);
     }
     expect(() => load('locked')).toThrow('encrypted');
     expect(() => load('seedpub.txt')).toThrow('only a public key');
   });
 
   test("weight vectors and the version key equal the SDK's", async () => {
-    const weight = fc.oneof(fc.double({ min: 0, max: 1, noNaN: true }), fc.nat(12), fc.nat(1e9).map((n) => n / 1e9));
+    const weight = fc.oneof(
+      fc.double({ min: 0, max: 1, noNaN: true }),
+      fc.nat(12),
+      fc.nat(1e9).map((n) => n / 1e9),
+    );
     const inputs = fc.sample(fc.array(weight, { minLength: 1, maxLength: 64 }), 2000);
     const theirs = await ask(
       `from bittensor.core.settings import version_as_int
@@ -65,12 +75,27 @@ answer = [version_as_int, [list(zip(*[map(int, column) for column in convert(lis
   });
 
   test("reveal rounds and ciphertext sizes equal bittensor-drand's", async () => {
-    const state = fc.record({ tempo: fc.integer({ min: 1, max: 720 }), ago: fc.nat(720), pendingIn: fc.option(fc.integer({ min: -5, max: 400 })), index: fc.nat(1e4), period: fc.integer({ min: 1, max: 3 }) });
-    const head = 9_000_000;
-    const inputs = fc.sample(state, { numRuns: 400, unbiased: true }).map(({ tempo, ago, pendingIn, index, period }) => {
-      const since = ago % tempo;
-      return { tempo, index, period, lastEpochBlock: head - since, blocksSinceLastStep: since, pendingEpochAt: pendingIn === null ? 0 : head + pendingIn };
+    const state = fc.record({
+      tempo: fc.integer({ min: 1, max: 720 }),
+      ago: fc.nat(720),
+      pendingIn: fc.option(fc.integer({ min: -5, max: 400 })),
+      index: fc.nat(1e4),
+      period: fc.integer({ min: 1, max: 3 }),
     });
+    const head = 9_000_000;
+    const inputs = fc
+      .sample(state, { numRuns: 400, unbiased: true })
+      .map(({ tempo, ago, pendingIn, index, period }) => {
+        const since = ago % tempo;
+        return {
+          tempo,
+          index,
+          period,
+          lastEpochBlock: head - since,
+          blocksSinceLastStep: since,
+          pendingEpochAt: pendingIn === null ? 0 : head + pendingIn,
+        };
+      });
     const theirs = await ask(
       `import time
 from bittensor_drand import get_encrypted_commit_v2 as commit
@@ -83,11 +108,15 @@ answer = [one(e) for e in given]`,
     );
     const wrong = inputs.filter((epochs, n) => {
       const [before, after, round] = theirs[n];
-      const ours = (seconds: number) => revealRound(revealBlock(epochs, head, epochs.period) - head, 12_000, 1000 * seconds);
+      const ours = (seconds: number) =>
+        revealRound(revealBlock(epochs, head, epochs.period) - head, 12_000, 1000 * seconds);
       return round < ours(before) || round > ours(after);
     });
     expect(wrong).toEqual([]);
-    const plaintext = commitPlaintext(new Uint8Array(32), [[1, 65535], [2, 7]]);
+    const plaintext = commitPlaintext(new Uint8Array(32), [
+      [1, 65535],
+      [2, 7],
+    ]);
     expect(parseCiphertext(Buffer.from(theirs[0][3], 'hex')).sealed).toHaveLength(plaintext.length + 16);
   });
 
@@ -96,14 +125,19 @@ answer = [one(e) for e in given]`,
     // The package wraps a ciphertext with its round.
     const wrapper = '(Bytes, u64)';
     const registry = new TypeRegistry();
-    const ours = registry.createType(wrapper, [`0x${encrypt(Buffer.from('from Assay'), round, QUICKNET_KEY).toString('hex')}`, round]).toU8a();
+    const ours = registry
+      .createType(wrapper, [`0x${encrypt(Buffer.from('from Assay'), round, QUICKNET_KEY).toString('hex')}`, round])
+      .toU8a();
     const [opened, sealed] = await ask(
       `from bittensor_drand import decrypt_with_signature, encrypt_at_round
 answer = [decrypt_with_signature(bytes.fromhex(given[0]), given[1]).decode(), encrypt_at_round(b"from Python", given[2])[0].hex()]`,
       [Buffer.from(ours).toString('hex'), signature, round],
     );
     const [ciphertext] = registry.createType(wrapper, hexToU8a(sealed)).toJSON() as [string];
-    expect([opened, decrypt(Buffer.from(hexToU8a(ciphertext)), hexToU8a(signature)).toString()]).toEqual(['from Assay', 'from Python']);
+    expect([opened, decrypt(Buffer.from(hexToU8a(ciphertext)), hexToU8a(signature)).toString()]).toEqual([
+      'from Assay',
+      'from Python',
+    ]);
   });
 });
 
@@ -120,17 +154,23 @@ describeWithOutsideData("mainnet's own data", () => {
     const { registry } = mainnet();
     const commit = JSON.parse(read('finney-signed-commit.json').toString());
     const payload = registry.createType('ExtrinsicPayload', commit, { version: 4 }).toU8a({ method: true });
-    expect(verifySignature(addressOf(hexToU8a(commit.signer)), blake2AsU8a(payload), hexToU8a(commit.signature))).toBe(true);
+    expect(verifySignature(addressOf(hexToU8a(commit.signer)), blake2AsU8a(payload), hexToU8a(commit.signature))).toBe(
+      true,
+    );
     const call = registry.createType('Call', commit.method);
     const [, mechanism, ciphertext, round, version] = call.args.map((arg) => arg.toJSON());
     expect([call.method, mechanism, round, version]).toEqual(['commitTimelockedMechanismWeights', 0, 32340463, 4]);
-    expect(parseCiphertext(Buffer.from(hexToU8a(ciphertext as string))).sealed).toHaveLength(commitPlaintext(new Uint8Array(32), Array(4).fill([1, 1])).length + 16);
+    expect(parseCiphertext(Buffer.from(hexToU8a(ciphertext as string))).sealed).toHaveLength(
+      commitPlaintext(new Uint8Array(32), Array(4).fill([1, 1])).length + 16,
+    );
   });
 
   test('a recorded subnet decodes, with its axons', () => {
     const { registry, metadata } = mainnet();
     const reply = JSON.parse(read('finney-netuid1-block6852690.json').toString()).NeuronInfoRuntimeApi_get_neurons_lite;
-    const { output } = metadata.asLatest.apis.find(({ name }) => name.eq('NeuronInfoRuntimeApi'))!.methods.find(({ name }) => name.eq('get_neurons_lite'))!;
+    const { output } = metadata.asLatest.apis
+      .find(({ name }) => name.eq('NeuronInfoRuntimeApi'))!
+      .methods.find(({ name }) => name.eq('get_neurons_lite'))!;
     const neurons = [...(registry.createType(registry.createLookupType(output), hexToU8a(reply)) as any)];
     expect([neurons.length, neurons.filter(({ axonInfo }) => axonOf(axonInfo)).length]).toEqual([1024, 827]);
     expect(addressOf(neurons[0].hotkey.toU8a())).toBe('5DkMmXtWf16RNdusZGCrJ7ca7ADPgRnZLVWCWbgA7s7sy1AQ');

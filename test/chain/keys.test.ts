@@ -25,7 +25,15 @@ describe('timelock encryption', () => {
 
   test("a commit's plaintext is the vector's", () => {
     const alice = decodeAddress('5GrwvaEF5zXb26Fz9rcQpDWS57CtERHpNehXCPcNoHGKutQY');
-    expect(Buffer.from(commitPlaintext(alice, [[1, 65535], [2, 32768], [3, 7]])).toString('hex')).toBe(given.vectors[0].plaintext);
+    expect(
+      Buffer.from(
+        commitPlaintext(alice, [
+          [1, 65535],
+          [2, 32768],
+          [3, 7],
+        ]),
+      ).toString('hex'),
+    ).toBe(given.vectors[0].plaintext);
   });
 });
 
@@ -34,8 +42,12 @@ test('there is no default network, and only a local chain may have another beaco
   const local = { NETUID: 5, SUBTENSOR_NETWORK: 'local', DRAND_PUBLIC_KEY: 'other' };
   expect(beaconKeyOf(local)).toBe('other');
   expect(() => beaconKeyOf(local, MAINNET_GENESIS)).toThrow('DRAND_PUBLIC_KEY');
-  expect(() => beaconKeyOf({ ...local, SUBTENSOR_NETWORK: 'test', SUBTENSOR_CHAIN_ENDPOINT: 'ws://127.0.0.1:1' })).toThrow('DRAND_PUBLIC_KEY');
-  expect(() => beaconKeyOf({ ...local, SUBTENSOR_CHAIN_ENDPOINT: 'ws://127.0.0.1:1,wss://node.example' })).toThrow('DRAND_PUBLIC_KEY');
+  expect(() =>
+    beaconKeyOf({ ...local, SUBTENSOR_NETWORK: 'test', SUBTENSOR_CHAIN_ENDPOINT: 'ws://127.0.0.1:1' }),
+  ).toThrow('DRAND_PUBLIC_KEY');
+  expect(() => beaconKeyOf({ ...local, SUBTENSOR_CHAIN_ENDPOINT: 'ws://127.0.0.1:1,wss://node.example' })).toThrow(
+    'DRAND_PUBLIC_KEY',
+  );
 });
 
 describe('a hotkey file, with no coldkey beside it', () => {
@@ -43,7 +55,8 @@ describe('a hotkey file, with no coldkey beside it', () => {
   const secretPhrase = 'bottom drive obey lake curtain smoke basket hold race lonely fit walk';
   const secretSeed = 'fac7959dbfe72f052e5a0c3c8d6530f202b02fd8f9f5ca3580ec8deb7797479e';
   const ss58Address = '5DfhGyQdFobKM8NsWvEeAKk5EQQgYe9AydgJ7rMB6E1EqRzV';
-  const privateKey = '1f1995bdf3a17b60626a26cfe6f564b337d46056b7a1281b64c649d592ccda0a9cffd34d9fb01cae1fba61aeed184c817442a2186d5172416729a4b54dd4b84e';
+  const privateKey =
+    '1f1995bdf3a17b60626a26cfe6f564b337d46056b7a1281b64c649d592ccda0a9cffd34d9fb01cae1fba61aeed184c817442a2186d5172416729a4b54dd4b84e';
   const other = addressOf(hex('e4359ad3e2716c539a1d663ebd0a51bdc5c98a12e663bb4c4402db47828c9446'));
 
   function load(content: string | object) {
@@ -55,7 +68,11 @@ describe('a hotkey file, with no coldkey beside it', () => {
 
   test.each<[string, string | object, string]>([
     ['a phrase', { secretPhrase, secretSeed: null, ss58Address }, ss58Address],
-    ['a seed and newer fields', { secretSeed: `0x${secretSeed}`, cryptoType: '1', accountType: 'x', signingScheme: 'sr25519', future: {} }, ss58Address],
+    [
+      'a seed and newer fields',
+      { secretSeed: `0x${secretSeed}`, cryptoType: '1', accountType: 'x', signingScheme: 'sr25519', future: {} },
+      ss58Address,
+    ],
     ['a private key and a padded field name', { privateKey, ' ss58Address': other, cryptoType: 1 }, other],
     ['only a phrase, saved on Windows', `\ufeff${secretPhrase}\r\n`, ss58Address],
     ['only a seed', secretSeed, ss58Address],

@@ -21,9 +21,15 @@ const PORTS = { STATUS_PORT: '0', TEMPORAL_UI_PORT: '0' };
 async function gradedAsLabelled(dataDir: string, rounds: any[], file: string) {
   const [db, problems] = [await newLedger(undefined, dataDir), await readProblems(file)];
   for (const { id, problem_id } of rounds.filter(({ outcome }) => outcome === 'scored')) {
-    for (const { code_hash, passed } of (await entriesOf(db, { roundId: id, grading: 1 })).filter(({ fault }) => !fault)) {
+    for (const { code_hash, passed } of (await entriesOf(db, { roundId: id, grading: 1 })).filter(
+      ({ fault }) => !fault,
+    )) {
       const code = (await getBlob(db, code_hash)).toString();
-      expect(passed).toBe(problems.find((problem) => problem.problem_id === problem_id)!.programs.find((program) => program.code === code)!.passes);
+      expect(passed).toBe(
+        problems
+          .find((problem) => problem.problem_id === problem_id)!
+          .programs.find((program) => program.code === code)!.passes,
+      );
     }
   }
   return new Set(rounds.filter(({ outcome }) => outcome === 'scored').map(({ language }) => language));
@@ -34,7 +40,11 @@ describe('the demo', () => {
   let result: any;
   beforeAll(async () => {
     // No Docker daemon answers, and a real validator's settings are at hand.
-    const values = { ...PORTS, DOCKER_HOST: `unix://${scratchDir()}/absent.sock`, DATABASE_URL: 'postgres://127.0.0.1:1/real' };
+    const values = {
+      ...PORTS,
+      DOCKER_HOST: `unix://${scratchDir()}/absent.sock`,
+      DATABASE_URL: 'postgres://127.0.0.1:1/real',
+    };
     result = await assayJson(['demo', '--rounds', '8', '--data-dir', dataDir], values);
     await assayJson(['rounds', 'export', '1', file, '--data-dir', dataDir]);
   }, 240_000);
@@ -42,12 +52,19 @@ describe('the demo', () => {
   test('ends with the weights of its final scores on chain, and every verdict as labelled', async () => {
     expect(result.rounds.filter(({ outcome }: any) => outcome === 'scored').length).toBeGreaterThanOrEqual(8);
     expect(result.scores).toEqual(await assayJson(['scores', '--data-dir', dataDir]));
-    expect(result.chain_weights).toEqual(weightVector(result.scores.map(({ weight }: any) => weight)).map(([uid, weight]) => ({ uid, weight })));
-    expect(await gradedAsLabelled(dataDir, result.rounds, packagePath('examples', 'python.jsonl'))).toEqual(new Set(['python']));
+    expect(result.chain_weights).toEqual(
+      weightVector(result.scores.map(({ weight }: any) => weight)).map(([uid, weight]) => ({ uid, weight })),
+    );
+    expect(await gradedAsLabelled(dataDir, result.rounds, packagePath('examples', 'python.jsonl'))).toEqual(
+      new Set(['python']),
+    );
   });
 
   test('refuses a ledger that has scores', async () => {
-    expect(await assay(['demo', '--data-dir', dataDir])).toMatchObject({ code: 2, stderr: expect.stringContaining('already has scores') });
+    expect(await assay(['demo', '--data-dir', dataDir])).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining('already has scores'),
+    });
   });
 
   async function replay(tamper: (bundle: any, paid: any) => unknown) {
@@ -64,7 +81,10 @@ describe('the demo', () => {
   /** What a careful forger would do next: every hash made to fit, though not the signature. */
   function rehash(bundle: any) {
     const committed = bundle.responses.map((response: any) => ({ ...response, body: Buffer.from(response.body) }));
-    const hashes = { suite_hash: sha256(bundle.cases), commit_hash: sha256(commitBody(JSON.parse(bundle.lease).challenge_id, committed)) };
+    const hashes = {
+      suite_hash: sha256(bundle.cases),
+      commit_hash: sha256(commitBody(JSON.parse(bundle.lease).challenge_id, committed)),
+    };
     bundle.evidence = JSON.stringify({ ...JSON.parse(bundle.evidence), ...hashes });
   }
   const editCode = ({ response }: any) => (response.body = response.body.replace('"code":"', '"code":"pass\\n'));
@@ -74,7 +94,10 @@ describe('the demo', () => {
   test("a round's bundle is private, and replays clean with nothing but the file", async () => {
     expect(statSync(file).mode & 0o777).toBe(0o600);
     const { code, report } = await replay(() => {});
-    expect([code, report]).toMatchObject([0, { signer: result.scores.at(-1).hotkey, history: 'replayed', same_grader: true, differences: [] }]);
+    expect([code, report]).toMatchObject([
+      0,
+      { signer: result.scores.at(-1).hotkey, history: 'replayed', same_grader: true, differences: [] },
+    ]);
   });
 
   test.each<[string, (bundle: any, paid: any) => unknown, string[]]>([
@@ -86,7 +109,11 @@ describe('the demo', () => {
     ['a latency', (_, { response }) => (response.latency_ms += 90_000), ['payment', 'responses']],
     ['the policy', (bundle) => (bundle.policy.speedFloor = 0.5), ['policy']],
     ['the implementation', (bundle) => (bundle.implementation.limits.timeout_seconds = 1), ['implementation']],
-    ['the history', (bundle) => (bundle.history = JSON.parse(JSON.stringify(bundle.history).replace('"commit"', '"skip"'))), ['history']],
+    [
+      'the history',
+      (bundle) => (bundle.history = JSON.parse(JSON.stringify(bundle.history).replace('"commit"', '"skip"'))),
+      ['history'],
+    ],
     [
       'the signer',
       (bundle) => {
@@ -102,14 +129,20 @@ describe('the demo', () => {
 
   test('a changed verdict is reported by miner and case, though its payment was changed to match', async () => {
     const { uid, report } = await replay((_, { verdict, payment }) => {
- Object.assign(verdict, { result: 'refuted', marks: '.W' });
- payment.payment = 0;
- });
-    expect(report.differences).toMatchObject([{ kind: 'verdict', uid, case: 2 }, { kind: 'payment', uid }]);
+      Object.assign(verdict, { result: 'refuted', marks: '.W' });
+      payment.payment = 0;
+    });
+    expect(report.differences).toMatchObject([
+      { kind: 'verdict', uid, case: 2 },
+      { kind: 'payment', uid },
+    ]);
   });
 
   test('a regrade with no validator running changes nothing in a sound round', async () => {
-    expect(await assayJson(['rounds', 'regrade', '1', '--apply', '--data-dir', dataDir], BUBBLEWRAP)).toMatchObject({ applied: true, changes: [] });
+    expect(await assayJson(['rounds', 'regrade', '1', '--apply', '--data-dir', dataDir], BUBBLEWRAP)).toMatchObject({
+      applied: true,
+      changes: [],
+    });
     expect(await assayJson(['scores', '--data-dir', dataDir])).toEqual(result.scores);
   });
 });
@@ -117,9 +150,16 @@ describe('the demo', () => {
 describeWithRust('a demo that mixes Python and Rust', () => {
   test('scores both as labelled', async () => {
     const [dataDir, file] = [scratchDir(), join(scratchDir(), 'mixed.jsonl')];
-    const [python, rust] = ['python', 'rust'].map((name) => readFileSync(packagePath('examples', `${name}.jsonl`), 'utf8').trim().split('\n'));
+    const [python, rust] = ['python', 'rust'].map((name) =>
+      readFileSync(packagePath('examples', `${name}.jsonl`), 'utf8')
+        .trim()
+        .split('\n'),
+    );
     writeFileSync(file, rust!.flatMap((line, n) => [line, python![n]]).join('\n'));
-    const { rounds } = await assayJson(['demo', '--rounds', '6', '--miners', '4', '--problems', file, '--data-dir', dataDir], { ...DOCKER_WITH_RUST, ...PORTS, DISPATCH_SUBSET_K: '0' });
+    const { rounds } = await assayJson(
+      ['demo', '--rounds', '6', '--miners', '4', '--problems', file, '--data-dir', dataDir],
+      { ...DOCKER_WITH_RUST, ...PORTS, DISPATCH_SUBSET_K: '0' },
+    );
     expect(await gradedAsLabelled(dataDir, rounds, file)).toEqual(new Set(['python', 'rust']));
   }, 300_000);
 });

@@ -22,7 +22,10 @@ test('bad settings exit with 2, name their key, and spend no lease', async () =>
   ];
   for (const fault of faults) {
     const key = Object.keys(fault).at(-1)!;
-    expect(await assay(['run', '--data-dir', dataDir], { ...values, ...fault })).toMatchObject({ code: 2, stderr: expect.stringContaining(`assay: ${key}: `) });
+    expect(await assay(['run', '--data-dir', dataDir], { ...values, ...fault })).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining(`assay: ${key}: `),
+    });
   }
   expect(service.challenges.stats.leased).toBe(0);
 });
@@ -30,7 +33,10 @@ test('bad settings exit with 2, name their key, and spend no lease', async () =>
 test('mainnet is known by its genesis hash, and refuses the local-test switches', async () => {
   const { values, dataDir } = await newSubnet({ chain: { genesisHash: MAINNET_GENESIS } });
   const { code, stderr } = await assay(['run', '--data-dir', dataDir], { ...values, DRAND_PUBLIC_KEY: '' });
-  expect([code, stderr.match(/\w+(?=: must be)/g)]).toEqual([2, ['EXECUTOR', 'PROBLEM_SERVER_URL', 'ALLOW_PRIVATE_AXONS']]);
+  expect([code, stderr.match(/\w+(?=: must be)/g)]).toEqual([
+    2,
+    ['EXECUTOR', 'PROBLEM_SERVER_URL', 'ALLOW_PRIVATE_AXONS'],
+  ]);
 });
 
 test('a validator joins `assay devnet` from its file, keeps a second one out, and stops cleanly', async () => {
@@ -38,16 +44,33 @@ test('a validator joins `assay devnet` from its file, keeps a second one out, an
   startAssay(['devnet', '--write-config', config]);
   await until('the settings', () => existsSync(config));
   const flags = ['--config', config, '--data-dir', dataDir];
-  const old = { ROUND_INTERVAL_BLOCKS: '75', DETERMINISM_RUNS: '2', STATUS_PORT: '0', TEMPORAL_UI_PORT: '0', MIN_FREE_DISK_GIB: '0' };
+  const old = {
+    ROUND_INTERVAL_BLOCKS: '75',
+    DETERMINISM_RUNS: '2',
+    STATUS_PORT: '0',
+    TEMPORAL_UI_PORT: '0',
+    MIN_FREE_DISK_GIB: '0',
+  };
   const validator = startAssay(['run', ...flags], old);
   await until('a scored round', () => validator.output.stderr.includes('"outcome":"scored"'));
-  expect(await assay(['run', ...flags], old)).toMatchObject({ code: 2, stderr: expect.stringContaining('another Assay process') });
-  expect(await assayJson(['status', ...flags], old)).toMatchObject({ healthy: true, last_scored: { outcome: 'scored' } });
+  expect(await assay(['run', ...flags], old)).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining('another Assay process'),
+  });
+  expect(await assayJson(['status', ...flags], old)).toMatchObject({
+    healthy: true,
+    last_scored: { outcome: 'scored' },
+  });
 
   const { code, stdout, stderr } = await validator.stop();
-  const lines = stderr.trim().split('\n').map((line) => JSON.parse(line));
+  const lines = stderr
+    .trim()
+    .split('\n')
+    .map((line) => JSON.parse(line));
   expect([code, stdout]).toEqual([0, '']);
-  expect(lines.filter(({ msg }) => msg.includes('ignored'))).toMatchObject([{ msg: expect.stringMatching(/DETERMINISM_RUNS, ROUND_INTERVAL_BLOCKS$/) }]);
+  expect(lines.filter(({ msg }) => msg.includes('ignored'))).toMatchObject([
+    { msg: expect.stringMatching(/DETERMINISM_RUNS, ROUND_INTERVAL_BLOCKS$/) },
+  ]);
   expect(lines).toContainEqual(expect.objectContaining({ round: 1, outcome: 'scored' }));
   expect(await assay(['status', ...flags])).toMatchObject({ code: 1, stdout: expect.stringContaining('not running') });
   const stats = await (await fetch(`${readValues(config).PROBLEM_SERVER_URL}/stats`)).json();
@@ -57,7 +80,10 @@ test('a validator joins `assay devnet` from its file, keeps a second one out, an
 test('devnet does not write over other settings', async () => {
   const file = join(scratchDir(), '.env');
   writeFileSync(file, 'NETUID=5\n');
-  expect([(await assay(['devnet', '--write-config', file])).code, readFileSync(file, 'utf8')]).toEqual([2, 'NETUID=5\n']);
+  expect([(await assay(['devnet', '--write-config', file])).code, readFileSync(file, 'utf8')]).toEqual([
+    2,
+    'NETUID=5\n',
+  ]);
 });
 
 test('SIGTERM ends a validator whose chain is mute', async () => {
@@ -71,16 +97,46 @@ test('SIGTERM ends a validator whose chain is mute', async () => {
 async function doctor(dataDir: string, values: Values) {
   const { code, stdout } = await assay(['doctor', '--json', '--data-dir', dataDir], values);
   const { checks } = JSON.parse(stdout);
-  return { code, names: checks.map(({ name }: any) => name), failed: Object.fromEntries(checks.filter(({ state }: any) => state === 'fail').map((check: any) => [check.name, check.advice])) };
+  return {
+    code,
+    names: checks.map(({ name }: any) => name),
+    failed: Object.fromEntries(
+      checks.filter(({ state }: any) => state === 'fail').map((check: any) => [check.name, check.advice]),
+    ),
+  };
 }
 
 test('doctor passes a sound set-up, says what to do about each fault, and spends no lease', async () => {
   const { values, dataDir, node, service, validatorUid } = await newSubnet();
-  expect(await doctor(dataDir, values)).toEqual({ code: 0, failed: {}, names: ['settings', 'wallet', 'service', 'clock', 'chain', 'registration', 'temporal', 'ledger', 'disk', 'probe', 'rust'] });
+  expect(await doctor(dataDir, values)).toEqual({
+    code: 0,
+    failed: {},
+    names: [
+      'settings',
+      'wallet',
+      'service',
+      'clock',
+      'chain',
+      'registration',
+      'temporal',
+      'ledger',
+      'disk',
+      'probe',
+      'rust',
+    ],
+  });
 
   await node.chain.update(validatorUid, { validatorPermit: false });
-  const { url } = await serve((response) => response.writeHead(200, { date: new Date(Date.now() + 60_000).toUTCString() }).end());
-  const faults = { PROBLEM_SERVER_URL: url, MIN_FREE_DISK_GIB: '1e9', EXECUTOR: 'docker', DOCKER_HOST: `unix://${dataDir}/absent.sock`, VALIDATOR_SCORE_STATE_FILE: testData('validator_scores.json') };
+  const { url } = await serve((response) =>
+    response.writeHead(200, { date: new Date(Date.now() + 60_000).toUTCString() }).end(),
+  );
+  const faults = {
+    PROBLEM_SERVER_URL: url,
+    MIN_FREE_DISK_GIB: '1e9',
+    EXECUTOR: 'docker',
+    DOCKER_HOST: `unix://${dataDir}/absent.sock`,
+    VALIDATOR_SCORE_STATE_FILE: testData('validator_scores.json'),
+  };
   const { code, failed } = await doctor(dataDir, { ...values, ...faults });
   expect([code, Object.keys(failed)]).toEqual([1, ['service', 'clock', 'registration', 'ledger', 'disk', 'image']]);
   expect(Object.values(failed)).not.toContain('');
@@ -89,7 +145,18 @@ test('doctor passes a sound set-up, says what to do about each fault, and spends
 
 describeWithDocker('doctor', () => {
   test('checks a grader host, which has no wallet', async () => {
-    const { checks } = await assayJson(['doctor', '--role', 'grader', '--data-dir', scratchDir()], { ...DOCKER, MIN_FREE_DISK_GIB: '0', TEMPORAL_UI_PORT: '0' });
-    expect(checks.map(({ name, state }: any) => `${name} ${state}`)).toEqual(['temporal ok', 'ledger ok', 'disk ok', 'image ok', 'probe ok', 'rust warn']);
+    const { checks } = await assayJson(['doctor', '--role', 'grader', '--data-dir', scratchDir()], {
+      ...DOCKER,
+      MIN_FREE_DISK_GIB: '0',
+      TEMPORAL_UI_PORT: '0',
+    });
+    expect(checks.map(({ name, state }: any) => `${name} ${state}`)).toEqual([
+      'temporal ok',
+      'ledger ok',
+      'disk ok',
+      'image ok',
+      'probe ok',
+      'rust warn',
+    ]);
   });
 });

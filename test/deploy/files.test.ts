@@ -21,8 +21,15 @@ describeWith('docker-compose (ASSAY_TEST_COMPOSE)', compose, 'docker-compose.yml
 
   test('pins its images, keeps its ports on loopback, and gives the key to the validator and Docker to the grader', async () => {
     const services = Object.entries<any>((await config('POSTGRES_PASSWORD=p\nDOCKER_GID=999\nWALLET_NAME=w')).services);
-    const mounting = (text: string) => services.filter(([, { volumes = [] }]) => volumes.some(({ source }: any) => source.includes(text))).map(([name]) => name);
-    expect([mounting('wallets'), mounting('wallets/w/hotkeys/default'), mounting('docker.sock')]).toEqual([['validator'], ['validator'], ['grader']]);
+    const mounting = (text: string) =>
+      services
+        .filter(([, { volumes = [] }]) => volumes.some(({ source }: any) => source.includes(text)))
+        .map(([name]) => name);
+    expect([mounting('wallets'), mounting('wallets/w/hotkeys/default'), mounting('docker.sock')]).toEqual([
+      ['validator'],
+      ['validator'],
+      ['grader'],
+    ]);
     for (const [, { image = 'built:0.0', ports = [], healthcheck, restart }] of services) {
       expect(image).toMatch(/:\d+\.\d+/);
       for (const { host_ip } of ports) expect(host_ip).toBe('127.0.0.1');
@@ -35,12 +42,18 @@ describeWith('CI=true, since it installs every dependency again', process.env.CI
   test('runs the demo from an empty folder', async () => {
     const [cwd, copy] = [scratchDir(), scratchDir()];
     // From a copy, since packing builds again, and other tests are running this build.
-    await run('sh', ['-c', 'git ls-files -z | xargs -0 cp --parents -t "$1" && ln -s "$PWD/node_modules" "$1"', 'sh', copy], { cwd: packagePath() });
+    await run(
+      'sh',
+      ['-c', 'git ls-files -z | xargs -0 cp --parents -t "$1" && ln -s "$PWD/node_modules" "$1"', 'sh', copy],
+      { cwd: packagePath() },
+    );
     await run('npm', ['pack', '--pack-destination', cwd], { cwd: copy });
     const [tarball] = readdirSync(cwd);
     writeFileSync(join(cwd, 'package.json'), '{}');
     await run('npm', ['install', '--no-audit', '--prefer-offline', `./${tarball}`], { cwd });
-    const { stdout } = await run(join(cwd, 'node_modules', '.bin', 'assay'), ['demo', '--rounds', '8', '--json'], { cwd });
+    const { stdout } = await run(join(cwd, 'node_modules', '.bin', 'assay'), ['demo', '--rounds', '8', '--json'], {
+      cwd,
+    });
     expect(JSON.parse(stdout).chain_weights.length).toBeGreaterThan(0);
   }, 900_000);
 });

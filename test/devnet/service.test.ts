@@ -9,14 +9,27 @@ const [owner, miners] = [hotkeyNamed('owner').address, [hotkeyNamed('0'), hotkey
 const bodyOf = (answer: Answer) => answer[1] as any;
 
 function leased(terms = {}) {
-  const service = new Challenges([DOUBLING], { ...TERMS, quorum: 2, paceMs: 60_000, ...terms }, (uid) => miners[uid]?.address);
+  const service = new Challenges(
+    [DOUBLING],
+    { ...TERMS, quorum: 2, paceMs: 60_000, ...terms },
+    (uid) => miners[uid]?.address,
+  );
   const { challenge_id } = bodyOf(service.lease(owner, 'first'));
   const submissions = miners.map((miner, uid) => {
     const request_id = requestId(challenge_id, uid, miner.address);
     const response_body = JSON.stringify({ problem_id: request_id, code: '' });
-    return { uid, hotkey: miner.address, request_id, response_body, response_headers: sign(miner, Buffer.from(response_body), owner), error: '', latency_ms: 1 };
+    return {
+      uid,
+      hotkey: miner.address,
+      request_id,
+      response_body,
+      response_headers: sign(miner, Buffer.from(response_body), owner),
+      error: '',
+      latency_ms: 1,
+    };
   });
-  const commit = (set: any[], by = owner) => service.commit(by, { challenge_id, submissions: set }, Buffer.from(JSON.stringify(set)));
+  const commit = (set: any[], by = owner) =>
+    service.commit(by, { challenge_id, submissions: set }, Buffer.from(JSON.stringify(set)));
   return { service, challenge_id, submissions, commit };
 }
 
@@ -24,7 +37,11 @@ test('a lease is idempotent, hides the cases, and a paced one consumes no proble
   const { service, challenge_id } = leased();
   expect(bodyOf(service.lease(owner, 'first'))).toMatchObject({ challenge_id });
   expect(bodyOf(service.lease(owner, 'first'))).not.toHaveProperty('tests');
-  expect(service.lease(owner, 'second')).toEqual([429, expect.anything(), { 'Retry-After': expect.stringMatching(/^\d+$/) }]);
+  expect(service.lease(owner, 'second')).toEqual([
+    429,
+    expect.anything(),
+    { 'Retry-After': expect.stringMatching(/^\d+$/) },
+  ]);
   expect(service.stats.leased).toBe(1);
 });
 
@@ -42,7 +59,16 @@ test('ownership, expiry, registration, signatures, request ids, uniqueness and b
     commit(submissions.map((one) => ({ ...one, error: 'silent' }))),
   ];
   expect(refusals.map((answer) => bodyOf(answer).detail)).toEqual(
-    ['no such challenge', 'expired', 'not registered', 'signature', 'request id', 'twice', '2 responses', '1 signed'].map((words) => expect.stringContaining(words)),
+    [
+      'no such challenge',
+      'expired',
+      'not registered',
+      'signature',
+      'request id',
+      'twice',
+      '2 responses',
+      '1 signed',
+    ].map((words) => expect.stringContaining(words)),
   );
 });
 

@@ -18,7 +18,11 @@ import { vectors } from '../support/vectors.js';
 const payments = async (db: Db) => (await readStandings(db)).map(({ window }) => window.map(({ payment }) => payment));
 
 /** SQLite's errors come from outside the test's realm, so `toThrow` does not know them. */
-const refusal = (work: Promise<unknown>) => work.then(() => 'accepted', (error) => error.message);
+const refusal = (work: Promise<unknown>) =>
+  work.then(
+    () => 'accepted',
+    (error) => error.message,
+  );
 
 /** The latency behind the fastest at which a pass is paid this much. */
 const latencyFor = (payment: number) => 1 - 180_000 * Math.log2(Math.max(1e-300, (payment - 0.95) / 0.05));
@@ -30,15 +34,22 @@ describeOnEachStore('the ledger', (open) => {
     for (const { round, hotkeys, serving, payments: paid } of rounds) {
       // The last uid always passes at once, so that any payment can be had from a latency.
       await register(db, [...hotkeys, 'pacemaker'], [...serving, hotkeys.length]);
-      const plays = Object.entries<number>(paid).map(([uid, payment]) => ({ uid: Number(uid), ...(payment > 0 ? { latencyMs: latencyFor(payment) } : { fault: 'deadline' as const }) }));
+      const plays = Object.entries<number>(paid).map(([uid, payment]) => ({
+        uid: Number(uid),
+        ...(payment > 0 ? { latencyMs: latencyFor(payment) } : { fault: 'deadline' as const }),
+      }));
       await playRound(db, [...plays, { uid: hotkeys.length, latencyMs: 1 }]);
       const checkpoint = checkpoints.find((c: any) => c.after_round === round);
       if (!checkpoint) continue;
       const standings = (await readStandings(db)).slice(0, -1);
       const total = standings.reduce((sum, { weight }) => sum + weight, 0) || 1;
       expect(standings.map(({ window }) => window.length)).toEqual(checkpoint.history_lengths);
-      expect(standings.map(({ score }) => score)).toEqual(checkpoint.scores.map((score: number) => expect.closeTo(score, 12)));
-      expect(standings.map(({ weight }) => weight / total)).toEqual(checkpoint.weights.map((weight: number) => expect.closeTo(weight, 12)));
+      expect(standings.map(({ score }) => score)).toEqual(
+        checkpoint.scores.map((score: number) => expect.closeTo(score, 12)),
+      );
+      expect(standings.map(({ weight }) => weight / total)).toEqual(
+        checkpoint.weights.map((weight: number) => expect.closeTo(weight, 12)),
+      );
       expect(enoughObservations(checkpoint.history_lengths)).toBe(checkpoint.enough_observations);
     }
   });
@@ -57,7 +68,9 @@ describeOnEachStore('the ledger', (open) => {
   test('an observation belongs to the registration that was dealt, and an excused miner has none', async () => {
     const db = await open();
     await register(db, ['leaves', 'excused', 'stays']);
-    const { id } = await playRound(db, [{ uid: 0 }, { uid: 1, excuse: 'short_deadline' }, { uid: 2 }], { score: false });
+    const { id } = await playRound(db, [{ uid: 0 }, { uid: 1, excuse: 'short_deadline' }, { uid: 2 }], {
+      score: false,
+    });
     await register(db, ['newcomer', 'excused', 'stays']);
     await Promise.all([1, 2, 3].map(() => scoreRound(db, { roundId: id, grading: 1 })));
     expect(await payments(db)).toEqual([[], [], [1]]);

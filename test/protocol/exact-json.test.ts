@@ -20,7 +20,28 @@ test('no nesting overflows the parser or the comparison', () => {
 
 const key = fc.constantFrom('"a"', '"1"', '"0"', '"__proto__"', '"\\u0061"', '"\\ud800"');
 const scalar = fc.oneof(
-  fc.constantFrom('null', 'true', 'false', '0', '-0', '1', '1.0', '1e0', '1.0000005', '1000001', '1000000.0', '1e400', '-Infinity', 'NaN', '9007199254740993', '9007199254740992', `1${'0'.repeat(400)}`, '"\\ud83d\\ude00"', '"😀"', '"\\udc00"'),
+  fc.constantFrom(
+    'null',
+    'true',
+    'false',
+    '0',
+    '-0',
+    '1',
+    '1.0',
+    '1e0',
+    '1.0000005',
+    '1000001',
+    '1000000.0',
+    '1e400',
+    '-Infinity',
+    'NaN',
+    '9007199254740993',
+    '9007199254740992',
+    `1${'0'.repeat(400)}`,
+    '"\\ud83d\\ude00"',
+    '"😀"',
+    '"\\udc00"',
+  ),
   fc.bigInt().map(String),
   fc.double({ noNaN: true, noDefaultInfinity: true }).map((n) => n.toExponential()),
   fc.string({ unit: 'binary', maxLength: 4 }).map((text) => JSON.stringify(text)),
@@ -30,24 +51,29 @@ const { json } = fc.letrec<{ json: string }>((tie) => ({
     { depthSize: 'small' },
     scalar,
     fc.array(tie('json'), { maxLength: 3 }).map((items) => `[${items.join(' ,\n')}]`),
-    fc.array(fc.tuple(key, tie('json')), { maxLength: 4 }).map((members) => `{${members.map((member) => member.join(':')).join()}}`),
+    fc
+      .array(fc.tuple(key, tie('json')), { maxLength: 4 })
+      .map((members) => `{${members.map((member) => member.join(':')).join()}}`),
   ),
 }));
 
 /** A form that keeps every distinction, and that Python can build too. */
 function shape(value: ExactValue): unknown {
   if (typeof value === 'bigint') return `int ${value}`;
-  if (typeof value === 'number') return Number.isNaN(value) ? 'nan' : Buffer.from(Float64Array.of(value).buffer).toString('hex');
+  if (typeof value === 'number')
+    return Number.isNaN(value) ? 'nan' : Buffer.from(Float64Array.of(value).buffer).toString('hex');
   if (value instanceof Map) return { members: [...value].map(([name, member]) => [name, shape(member)]) };
   return Array.isArray(value) ? value.map(shape) : { value };
 }
 
 describeWith('Python on PATH', hostPython, 'against CPython', () => {
   test('the same texts are read, and read alike, damaged ones included', async () => {
-    const damaged = fc.tuple(json, fc.nat(), fc.constantFrom('', ',', '"', '\\', '0', '.', '-', ']', '\f', '\u00a0', '/**/', '\t')).map(([text, n, put]) => {
-      const characters = [...text];
-      return characters.toSpliced(n % characters.length, n % 2, put).join('');
-    });
+    const damaged = fc
+      .tuple(json, fc.nat(), fc.constantFrom('', ',', '"', '\\', '0', '.', '-', ']', '\f', '\u00a0', '/**/', '\t'))
+      .map(([text, n, put]) => {
+        const characters = [...text];
+        return characters.toSpliced(n % characters.length, n % 2, put).join('');
+      });
     const texts = fc.sample(fc.oneof(json, damaged), 4000);
     const theirs = await askPython(
       hostPython!,
@@ -74,7 +100,14 @@ answer = [read(text) for text in given]`,
   });
 
   test('the same pairs are equal', async () => {
-    const pairs = fc.sample(fc.oneof(fc.tuple(scalar, scalar), fc.tuple(json, json), json.map((text) => [text, text.replace(/\b1\b/, '1.0').replace('true', '1')])), 4000);
+    const pairs = fc.sample(
+      fc.oneof(
+        fc.tuple(scalar, scalar),
+        fc.tuple(json, json),
+        json.map((text) => [text, text.replace(/\b1\b/, '1.0').replace('true', '1')]),
+      ),
+      4000,
+    );
     const valid = pairs.filter(([, b]) => !/1\.0\.|e[+-]1\.0/.test(b!));
     const theirs = await askPython(
       hostPython!,

@@ -27,30 +27,51 @@ test.each([
 });
 
 test('bounds count code points, typed fields are lenient, and defaults are filled in', () => {
-  const { value } = decode(leaseText(`,"challenge_id":"${'😀'.repeat(128)}","prompt_variant":"3","commit_min_responses":2.0`));
+  const { value } = decode(
+    leaseText(`,"challenge_id":"${'😀'.repeat(128)}","prompt_variant":"3","commit_min_responses":2.0`),
+  );
   expect(value).toMatchObject({ prompt_variant: 3, commit_min_responses: 2, deadline_s: 300, public_examples: [] });
 });
 
 test('no bytes make the decoder throw', () => {
-  fc.assert(fc.property(fc.oneof(fc.uint8Array(), fc.json().map((text) => Buffer.from(text))), (bytes) => !decodeMessage(Lease, bytes).ok));
+  fc.assert(
+    fc.property(
+      fc.oneof(
+        fc.uint8Array(),
+        fc.json().map((text) => Buffer.from(text)),
+      ),
+      (bytes) => !decodeMessage(Lease, bytes).ok,
+    ),
+  );
 });
 
 test("a miner's task has the exact examples and its own id, and a language only if the lease had one", () => {
   const examples = ',"public_examples":[{"args":[9007199254740993,1.0,{"2":"NaN","1":NaN}],"other":0}]';
-  const task = (more: string) => Buffer.concat(taskBodies(decode(leaseText(examples + more)).value, 300)('id')).toString();
-  const rest = '"statement":"é","entrypoint":"f","public_examples":[{"args":[9007199254740993,1.0,{"2":"NaN","1":null}],"kwargs":{},"expected":null}],"deadline_s":300.0,"prompt_variant":0}';
+  const task = (more: string) =>
+    Buffer.concat(taskBodies(decode(leaseText(examples + more)).value, 300)('id')).toString();
+  const rest =
+    '"statement":"é","entrypoint":"f","public_examples":[{"args":[9007199254740993,1.0,{"2":"NaN","1":null}],"kwargs":{},"expected":null}],"deadline_s":300.0,"prompt_variant":0}';
   expect(task('')).toBe(`{"problem_id":"id",${rest}`);
   expect(task(',"language":"python"')).toBe(`{"problem_id":"id","language":"python",${rest}`);
 });
 
 test("a commit and feedback have the reference's fields, in its order", () => {
   const hotkey = '5GrwvaEF5zXb26Fz9rcQpDWS57CtERHpNehXCPcNoHGKutQY';
-  expect(commitBody('c1', [{ uid: 7, hotkey, body: Buffer.alloc(0), headers: {}, error: 'x', latency_ms: 5 }]).toString()).toBe(
+  expect(
+    commitBody('c1', [{ uid: 7, hotkey, body: Buffer.alloc(0), headers: {}, error: 'x', latency_ms: 5 }]).toString(),
+  ).toBe(
     `{"challenge_id":"c1","submissions":[{"uid":7,"hotkey":"${hotkey}","request_id":"e4243b4e31462046c69f7fa06673239ee634482410045b2869dc3085da46256a","response_body":"","response_headers":{},"error":"x","latency_ms":5.0}]}`,
   );
-  expect(feedbackBody({ challenge_id: 'c1', pass_rate: 0, band: 'hard', num_responses: 8, dup_ratio: 0, verdicts: [] }).toString()).toBe(
-    '{"challenge_id":"c1","pass_rate":0.0,"band":"hard","num_responses":8,"dup_ratio":0.0}',
-  );
+  expect(
+    feedbackBody({
+      challenge_id: 'c1',
+      pass_rate: 0,
+      band: 'hard',
+      num_responses: 8,
+      dup_ratio: 0,
+      verdicts: [],
+    }).toString(),
+  ).toBe('{"challenge_id":"c1","pass_rate":0.0,"band":"hard","num_responses":8,"dup_ratio":0.0}');
 });
 
 test('a problems file reads the same with a byte-order mark, CRLF and blank lines, and a bad line is named', async () => {

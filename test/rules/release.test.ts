@@ -24,7 +24,11 @@ describe('payments', () => {
       fc.property(answers, (given) => {
         const all = given.map((answer, uid) => ({ ...answer, uid }));
         const [paid, alone] = [payments(all), payments(all.filter(({ passed }) => passed))];
-        return all.every(({ uid, passed }) => (passed ? paid.get(uid)! >= 0.95 && paid.get(uid)! <= 1 && paid.get(uid) === alone.get(uid) : paid.get(uid) === 0));
+        return all.every(({ uid, passed }) =>
+          passed
+            ? paid.get(uid)! >= 0.95 && paid.get(uid)! <= 1 && paid.get(uid) === alone.get(uid)
+            : paid.get(uid) === 0,
+        );
       }),
     );
   });
@@ -32,25 +36,31 @@ describe('payments', () => {
 
 describe('dealing', () => {
   test("sample sizes equal the reference's", () => {
-    for (const { pool, quorum, fixed, fraction, k } of vectors.sample_size) expect(sampleSize(pool, quorum, fixed ?? undefined, fraction)).toBe(k);
+    for (const { pool, quorum, fixed, fraction, k } of vectors.sample_size)
+      expect(sampleSize(pool, quorum, fixed ?? undefined, fraction)).toBe(k);
     expect(sampleSize(9, 1)).toBe(5);
   });
 
   test('no miner is dealt twice in a round, or gets more than two turns ahead of another', () => {
     const shuffle = fc.infiniteStream(fc.double({ min: 0, max: 1, noNaN: true }));
     fc.assert(
-      fc.property(fc.uniqueArray(fc.nat(300), { minLength: 2, maxLength: 40 }), fc.nat(), shuffle, (serving, n, randoms) => {
-        const [size, turns] = [1 + (n % (serving.length - 1)), new Map(serving.map((uid) => [uid, 0]))];
-        let rotation = [999];
-        for (let round = 0; round < 12; round++) {
-          const dealt = deal(rotation, serving, size, () => randoms.next().value);
-          expect(new Set(dealt.sample).size).toBe(size);
-          for (const uid of dealt.sample) turns.set(uid, turns.get(uid)! + 1);
-          rotation = dealt.rotation;
-        }
-        expect(turns.size).toBe(serving.length);
-        expect(Math.max(...turns.values()) - Math.min(...turns.values())).toBeLessThanOrEqual(2);
-      }),
+      fc.property(
+        fc.uniqueArray(fc.nat(300), { minLength: 2, maxLength: 40 }),
+        fc.nat(),
+        shuffle,
+        (serving, n, randoms) => {
+          const [size, turns] = [1 + (n % (serving.length - 1)), new Map(serving.map((uid) => [uid, 0]))];
+          let rotation = [999];
+          for (let round = 0; round < 12; round++) {
+            const dealt = deal(rotation, serving, size, () => randoms.next().value);
+            expect(new Set(dealt.sample).size).toBe(size);
+            for (const uid of dealt.sample) turns.set(uid, turns.get(uid)! + 1);
+            rotation = dealt.rotation;
+          }
+          expect(turns.size).toBe(serving.length);
+          expect(Math.max(...turns.values()) - Math.min(...turns.values())).toBeLessThanOrEqual(2);
+        },
+      ),
     );
   });
 
@@ -66,7 +76,11 @@ describe('timing', () => {
     expect(timingOf(lease, 0, 3600)).toEqual({ expiresAt: 900_000, askUntil: 840_000, deadlineS: 300 });
     expect(timingOf({ ...lease, deadline_s: 1 }, 0, 300).deadlineS).toBe(1);
     expect(timingOf(lease, 0, 20).deadlineS).toBe(20);
-    expect(timingOf({ ...lease, expires_at: 100 }, 0, 300)).toEqual({ expiresAt: 100_000, askUntil: 80_000, deadlineS: 60 });
+    expect(timingOf({ ...lease, expires_at: 100 }, 0, 300)).toEqual({
+      expiresAt: 100_000,
+      askUntil: 80_000,
+      deadlineS: 60,
+    });
   });
 
   test('a miner asked late is marked as given less than the deadline', () => {
@@ -87,16 +101,29 @@ describe('timing', () => {
 test('only a complete run of passes is verified, and the first failure decides the rest', () => {
   expect(summarise({ statuses: ['passed', 'passed'], numTests: 2 }).result).toBe('verified');
   expect(summarise({ statuses: ['passed'], numTests: 2 }).result).toBe('error');
-  expect(summarise({ statuses: ['passed', 'timeout', 'wrong_answer'], numTests: 3 })).toMatchObject({ result: 'inconclusive', numPassed: 1, marks: '.TW' });
+  expect(summarise({ statuses: ['passed', 'timeout', 'wrong_answer'], numTests: 3 })).toMatchObject({
+    result: 'inconclusive',
+    numPassed: 1,
+    marks: '.TW',
+  });
   expect(casesByStatus('...W.')).toEqual({ passed: '1-3,5', wrong_answer: '4' });
 });
 
 test('the band is unknown for a small sample, and in band on its edges', () => {
   const settings = { BAND_LOW: 0.35, BAND_HIGH: 0.65, DIFFICULTY_SAMPLES_M: 8 };
-  expect([0.34, 0.35, 0.65, 0.66].map((rate) => band(rate, 8, settings))).toEqual(['hard', 'in_band', 'in_band', 'easy']);
+  expect([0.34, 0.35, 0.65, 0.66].map((rate) => band(rate, 8, settings))).toEqual([
+    'hard',
+    'in_band',
+    'in_band',
+    'easy',
+  ]);
   expect(band(1, 7, settings)).toBe('unknown');
 });
 
 test('outside text becomes one bounded line with no control character', () => {
-  fc.assert(fc.property(fc.string({ unit: 'binary', maxLength: 500, size: 'max' }), (text) => /^[^\p{Cc}\p{Cf}]{0,80}$/u.test(printable(text, 80))));
+  fc.assert(
+    fc.property(fc.string({ unit: 'binary', maxLength: 500, size: 'max' }), (text) =>
+      /^[^\p{Cc}\p{Cf}]{0,80}$/u.test(printable(text, 80)),
+    ),
+  );
 });

@@ -9,7 +9,15 @@ import { packagePath } from '../../src/settings/paths.js';
 import { Grader } from '../../src/verifiers/builtin/grader.js';
 import { describeWith, scratchDir } from '../support/parts.js';
 import { askPython, hostPython } from '../support/python.js';
-import { BUBBLEWRAP, describeOnEachBackend, describeWithDocker, DOCKER, expecting, newGrader, type Values } from '../support/sandbox.js';
+import {
+  BUBBLEWRAP,
+  describeOnEachBackend,
+  describeWithDocker,
+  DOCKER,
+  expecting,
+  newGrader,
+  type Values,
+} from '../support/sandbox.js';
 import { RIGHT, WRONG } from '../support/world.js';
 
 const suite = expecting('0', '2', '4');
@@ -19,7 +27,8 @@ const PASSED = ['passed', 'passed', 'passed'];
 async function watched(values: Values, capacity = { inFlight: 16, staged: 16 }) {
   const { builtin, runtime, backend } = await newGrader(values);
   const started: Sandbox[] = [];
-  const start: Backend['start'] = async (spec) => backend.start(spec).then((sandbox) => (started.push(sandbox), sandbox));
+  const start: Backend['start'] = async (spec) =>
+    backend.start(spec).then((sandbox) => (started.push(sandbox), sandbox));
   return { grader: new Grader(builtin, runtime, { ...backend, start }, capacity), started };
 }
 
@@ -52,7 +61,9 @@ test('staging runs no candidate code, and stops at its cap', async () => {
   await Promise.all(['a', 'b'].map((key) => grader.stage(key, stamped)));
   expect(started).toHaveLength(1);
   const stagedBy = Date.now() / 1000;
-  expect(Number((await grader.grade(stamped, expecting('null'), { stagedAs: 'a' })).detail)).toBeGreaterThanOrEqual(stagedBy);
+  expect(Number((await grader.grade(stamped, expecting('null'), { stagedAs: 'a' })).detail)).toBeGreaterThanOrEqual(
+    stagedBy,
+  );
   await grader.close();
 });
 
@@ -64,8 +75,11 @@ describeWith('Python on PATH', hostPython, "the sandbox's CPU clock", () => {
     const cgroup = scratchDir();
     mkdirSync(join(cgroup, 'cpuacct'));
     writeFileSync(join(cgroup, file), content);
-    const script = 'import __future__\nscope = {}\nexec(compile(open(given[0]).read(), "usage", "exec", __future__.annotations.compiler_flag), scope)\nanswer = scope["cpu_clock"](given[1])()';
-    expect(await askPython(hostPython!, script, [packagePath('src', 'sandbox', 'supervisor', 'usage.py'), cgroup])).toBe(2.5);
+    const script =
+      'import __future__\nscope = {}\nexec(compile(open(given[0]).read(), "usage", "exec", __future__.annotations.compiler_flag), scope)\nanswer = scope["cpu_clock"](given[1])()';
+    expect(
+      await askPython(hostPython!, script, [packagePath('src', 'sandbox', 'supervisor', 'usage.py'), cgroup]),
+    ).toBe(2.5);
   });
 });
 
@@ -73,9 +87,19 @@ describeWithDocker('the Docker backend', () => {
   const settings = parseSettings(DOCKER);
 
   test("a restart removes its owner's orphans, and neither a sibling's nor anyone else's", async () => {
-    const [dead, sibling, restarted] = [new Engine(settings, 'orphans-a'), new Engine(settings, 'orphans-b'), new Engine(settings, 'orphans-a')];
-    const create = (engine: Engine) => engine.create(settings.DOCKER_IMAGE, ['true'], { memoryBytes: 2 ** 26, cpus: 1, pids: 16, scratchBytes: 0 }, {});
-    const containers = [await create(dead), await create(sibling), await create(restarted), await dead.docker.createContainer({ Image: settings.DOCKER_IMAGE, Cmd: ['true'] })];
+    const [dead, sibling, restarted] = [
+      new Engine(settings, 'orphans-a'),
+      new Engine(settings, 'orphans-b'),
+      new Engine(settings, 'orphans-a'),
+    ];
+    const create = (engine: Engine) =>
+      engine.create(settings.DOCKER_IMAGE, ['true'], { memoryBytes: 2 ** 26, cpus: 1, pids: 16, scratchBytes: 0 }, {});
+    const containers = [
+      await create(dead),
+      await create(sibling),
+      await create(restarted),
+      await dead.docker.createContainer({ Image: settings.DOCKER_IMAGE, Cmd: ['true'] }),
+    ];
     await restarted.removeOrphans();
     const left = await Promise.all(containers.map((container) => container.inspect().then(Boolean, () => false)));
     await Promise.all(containers.map(({ id }) => dead.remove(id)));
@@ -86,7 +110,12 @@ describeWithDocker('the Docker backend', () => {
     const { builtin, runtime } = await newGrader(DOCKER);
     const engine = new Engine(settings, 'connected');
     const start = engine.startAttached.bind(engine);
-    engine.startAttached = (image, argv, limits, options) => start(image, argv, limits, { ...options, NetworkDisabled: false, HostConfig: { ...options.HostConfig, NetworkMode: 'host' } });
+    engine.startAttached = (image, argv, limits, options) =>
+      start(image, argv, limits, {
+        ...options,
+        NetworkDisabled: false,
+        HostConfig: { ...options.HostConfig, NetworkMode: 'host' },
+      });
     const grader = new Grader(builtin, runtime, dockerBackend(engine), { inFlight: 1, staged: 0 });
     expect(await grader.probe()).toContain('not cut off from the network');
     await grader.close();
@@ -94,6 +123,8 @@ describeWithDocker('the Docker backend', () => {
 
   test('DOCKER_RUNTIME reaches the daemon, and a missing image is named', async () => {
     await expect(newGrader({ ...DOCKER, DOCKER_RUNTIME: 'absent' })).rejects.toThrow(/runtime.*absent/i);
-    await expect(newGrader({ ...DOCKER, DOCKER_IMAGE: `sha256:${'0'.repeat(64)}` })).rejects.toThrow('does not have the image');
+    await expect(newGrader({ ...DOCKER, DOCKER_IMAGE: `sha256:${'0'.repeat(64)}` })).rejects.toThrow(
+      'does not have the image',
+    );
   });
 });

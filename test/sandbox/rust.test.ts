@@ -8,14 +8,31 @@ import { describeWithRust, DOCKER_WITH_RUST, newGrader } from '../support/sandbo
 const stdinCase = (expected = 'ok') => ({ args: '["ok"]', kwargs: '{}', expected: JSON.stringify(expected) });
 
 test('tokens are split on ASCII white space alone, and compared exactly', () => {
-  const pairs = [[' 1\t2\r\n\v\f3\n', '1 2 3'], ['', '\n'], ['007', '7'], ['1\u00a02', '1 2'], ['\ufeff1', '1'], ['à', 'à\u0085'], ['12', '1 2']];
-  expect(pairs.map(([a, b]) => tokensEqual(Buffer.from(a!), Buffer.from(b!)))).toEqual([true, true, false, false, false, false, false]);
+  const pairs = [
+    [' 1\t2\r\n\v\f3\n', '1 2 3'],
+    ['', '\n'],
+    ['007', '7'],
+    ['1\u00a02', '1 2'],
+    ['\ufeff1', '1'],
+    ['à', 'à\u0085'],
+    ['12', '1 2'],
+  ];
+  expect(pairs.map(([a, b]) => tokensEqual(Buffer.from(a!), Buffer.from(b!)))).toEqual([
+    true,
+    true,
+    false,
+    false,
+    false,
+    false,
+    false,
+  ]);
 });
 
 test('malformed cases are named, and not quoted', () => {
   const flaw = (change: object) => rust.checkCases('main', [stdinCase(), { ...stdinCase(), ...change }]);
   expect(flaw({})).toBeUndefined();
-  for (const args of ['[]', '[1]', '["a","b"]', JSON.stringify(['é'.repeat(32_769)])]) expect(flaw({ args })).toMatch(/^Rust case 2 must have one string/);
+  for (const args of ['[]', '[1]', '["a","b"]', JSON.stringify(['é'.repeat(32_769)])])
+    expect(flaw({ args })).toMatch(/^Rust case 2 must have one string/);
   expect(flaw({ kwargs: '{"a":1}' })).toContain('empty kwargs');
   expect(flaw({ expected: '7' })).toContain('as expected');
   expect(rust.checkCases('solve', [])).toContain('must be main');
@@ -28,14 +45,26 @@ describeWithRust('a Rust program', () => {
   const suite = { entrypoint: 'main', tests: [stdinCase(), stdinCase()] };
 
   test.each([
-    ['echoes its input', 'std::io::copy(&mut std::io::stdin(), &mut std::io::stdout()).unwrap(); eprintln!("noise");', '..'],
-    ['closes stdout and works on', 'use std::{io::Write, os::fd::FromRawFd}; unsafe { std::fs::File::from_raw_fd(1) }.write_all(b"ok").unwrap(); std::thread::sleep(std::time::Duration::from_millis(200));', '..'],
+    [
+      'echoes its input',
+      'std::io::copy(&mut std::io::stdin(), &mut std::io::stdout()).unwrap(); eprintln!("noise");',
+      '..',
+    ],
+    [
+      'closes stdout and works on',
+      'use std::{io::Write, os::fd::FromRawFd}; unsafe { std::fs::File::from_raw_fd(1) }.write_all(b"ok").unwrap(); std::thread::sleep(std::time::Duration::from_millis(200));',
+      '..',
+    ],
     ['does not compile', 'let x: u8 = "";', 'CC'],
     ['exits with 1', 'print!("ok"); std::process::exit(1);', 'RR'],
     ['floods its output', 'loop { print!("{:4096}", 1); }', 'OO'],
     ['writes invalid UTF-8', 'std::io::Write::write_all(&mut std::io::stdout(), &[255]).unwrap();', 'UU'],
     ['never ends', 'loop {}', 'TT'],
-    ['makes a binary over 10 MB', 'static BIG: [u8; 11_000_000] = [1; 11_000_000]; print!("{}", std::hint::black_box(&BIG)[0]);', 'OO'],
+    [
+      'makes a binary over 10 MB',
+      'static BIG: [u8; 11_000_000] = [1; 11_000_000]; print!("{}", std::hint::black_box(&BIG)[0]);',
+      'OO',
+    ],
     ['includes a file beside its source', 'print!("{}", include_str!("/tmp/cases.json"));', 'CC'],
     ["includes the supervisor's input", 'print!("{}", include_str!("/proc/1/fd/3"));', 'CC'],
     [
@@ -50,7 +79,10 @@ describeWithRust('a Rust program', () => {
   test('that never finishes compiling times out', async () => {
     const { builtin, runtime, backend } = grader;
     const hasty = runtime.sources.rust!.replace('COMPILE_DEADLINE_S = 60', 'COMPILE_DEADLINE_S = 2');
-    const impatient = new Grader(builtin, { ...runtime, sources: { ...runtime.sources, rust: hasty } }, backend, { inFlight: 1, staged: 0 });
+    const impatient = new Grader(builtin, { ...runtime, sources: { ...runtime.sources, rust: hasty } }, backend, {
+      inFlight: 1,
+      staged: 0,
+    });
     const endless = '#![allow(long_running_const_eval)] const N: u8 = loop {}; fn main() { print!("{N}"); }';
     expect(await impatient.grade(endless, suite)).toMatchObject({ statuses: ['timeout'], detail: 'while compiling' });
     await impatient.close();

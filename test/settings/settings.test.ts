@@ -15,7 +15,11 @@ function load(text: string, environment = {}) {
 
 test('quotes, export, comments, a byte-order mark and CRLF give the same settings', () => {
   const clean = load('NETUID=5\nWALLET_NAME=cold\nDOCKER_MEMORY=1g\n');
-  expect(load('\ufeffexport NETUID="5"\r\n\r\n# a comment\r\nWALLET_NAME=\'cold\' # mine\r\n DOCKER_MEMORY = 1G\r\nDATASET_DIR=\r\nUNKNOWN=1')).toEqual(clean);
+  expect(
+    load(
+      '\ufeffexport NETUID="5"\r\n\r\n# a comment\r\nWALLET_NAME=\'cold\' # mine\r\n DOCKER_MEMORY = 1G\r\nDATASET_DIR=\r\nUNKNOWN=1',
+    ),
+  ).toEqual(clean);
   expect(clean).toMatchObject({ NETUID: 5, WALLET_NAME: 'cold', DOCKER_MEMORY: 2 ** 30 });
 });
 
@@ -37,7 +41,8 @@ test.each([
 });
 
 test('every setting is documented', () => {
-  const undocumented = (keys: string[], page: string) => keys.filter((key) => !readFileSync(packagePath('docs', page), 'utf8').includes(`\`${key}\``));
+  const undocumented = (keys: string[], page: string) =>
+    keys.filter((key) => !readFileSync(packagePath('docs', page), 'utf8').includes(`\`${key}\``));
   expect(undocumented(Object.keys(SettingsSchema.shape), 'settings.md')).toEqual([]);
   expect(undocumented(Object.keys(MinerSettings.shape), 'mining.md')).toEqual([]);
 });

@@ -3,14 +3,28 @@ import { dirname, join } from 'node:path';
 import { scratchDir } from './parts.js';
 
 export const MANIFEST = {
-  contract: { id: 'vct_saysthesame', semantics: 'The answer is the key.', stages: [{ key: 'same', artifact_roles: ['answer'], reference_keys: ['key'] }] },
+  contract: {
+    id: 'vct_saysthesame',
+    semantics: 'The answer is the key.',
+    stages: [{ key: 'same', artifact_roles: ['answer'], reference_keys: ['key'] }],
+  },
   runtime: { image_ref: 'tfp-runtime/python:1' },
   program: 'check.py',
   limits: { vcpu: 1, memory_mb: 256, disk_mb: 64, timeout_seconds: 20, network: 'none' },
-  source: { source_uri: 'https://example.org/same', source_revision: 'b41f9e2c7d0a15368e94b2c1f7a08d35e6c9014b', license: 'MIT' },
+  source: {
+    source_uri: 'https://example.org/same',
+    source_revision: 'b41f9e2c7d0a15368e94b2c1f7a08d35e6c9014b',
+    license: 'MIT',
+  },
 };
 
-export const fixture = (key: string, answer: string, expected_result: string, more = {}) => ({ key, artifacts: { answer }, reference: { key: 'yes' }, expected_result, ...more });
+export const fixture = (key: string, answer: string, expected_result: string, more = {}) => ({
+  key,
+  artifacts: { answer },
+  reference: { key: 'yes' },
+  expected_result,
+  ...more,
+});
 
 /** A folder with these files. What is not text is written as JSON. */
 export function folderOf(files: Record<string, unknown>) {

@@ -94,16 +94,18 @@ export async function playRound(
       detail: play.detail,
     };
     const codeHash = await putBlob(db, id, codeOf(play));
-    await journalVerdicts(db, [{
-      roundId: id,
-      grading: 1,
-      uid: play.uid,
-      implementationId,
-      backend: 'docker',
-      codeHash,
-      suiteHash,
-      verdict,
-    }]);
+    await journalVerdicts(db, [
+      {
+        roundId: id,
+        grading: 1,
+        uid: play.uid,
+        implementationId,
+        backend: 'docker',
+        codeHash,
+        suiteHash,
+        verdict,
+      },
+    ]);
   }
   return score ? scoreRound(db, { roundId: id, grading: 1 }) : getRound(db, id);
 }

@@ -14,10 +14,16 @@ export const BUBBLEWRAP: Values = { EXECUTOR: 'bubblewrap' };
 export const DOCKER: Values = { EXECUTOR: 'docker', DOCKER_HOST, DOCKER_IMAGE: ASSAY_TEST_IMAGE };
 export const DOCKER_WITH_RUST: Values = { ...DOCKER, RUST_DOCKER_IMAGE: ASSAY_TEST_RUST_IMAGE };
 
-export const describeWithDocker = (name: string, suite: () => void) => describeWith('Docker and a Python image (ASSAY_TEST_IMAGE)', ASSAY_TEST_IMAGE, name, suite);
+export const describeWithDocker = (name: string, suite: () => void) =>
+  describeWith('Docker and a Python image (ASSAY_TEST_IMAGE)', ASSAY_TEST_IMAGE, name, suite);
 
 export const describeWithRust = (name: string, suite: () => void) =>
-  describeWith('Docker and a Rust image (ASSAY_TEST_RUST_IMAGE)', ASSAY_TEST_IMAGE && ASSAY_TEST_RUST_IMAGE, name, suite);
+  describeWith(
+    'Docker and a Rust image (ASSAY_TEST_RUST_IMAGE)',
+    ASSAY_TEST_IMAGE && ASSAY_TEST_RUST_IMAGE,
+    name,
+    suite,
+  );
 
 export function describeOnEachBackend(name: string, suite: (values: Values) => void) {
   describe(`${name} on bubblewrap`, () => suite(BUBBLEWRAP));

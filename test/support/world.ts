@@ -28,7 +28,9 @@ export const DOUBLING: Problem = {
   ],
 };
 
-export const answering = (code: string): Solver => async () => ({ code, raw_response: '' });
+export const answering =
+  (code: string): Solver =>
+  async () => ({ code, raw_response: '' });
 
 const toClose: { close(): unknown }[] = [];
 afterAll(async () => {
@@ -42,21 +44,46 @@ export interface WorldOptions extends Partial<SubnetOptions> {
 
 /** The subnet alone, and the settings with which a validator joins it. Every miner is dealt every round. */
 export async function newSubnet({ values: given, ...options }: WorldOptions = {}) {
-  const subnet = await startSubnet({ miners: ['right', 'wrong'], problems: [DOUBLING], walletPath: scratchDir(), ...options, terms: { paceMs: 0, ...options.terms } });
+  const subnet = await startSubnet({
+    miners: ['right', 'wrong'],
+    problems: [DOUBLING],
+    walletPath: scratchDir(),
+    ...options,
+    terms: { paceMs: 0, ...options.terms },
+  });
   toClose.push(subnet);
-  const values: Values = { ...subnet.values, ...BUBBLEWRAP, DISPATCH_SUBSET_K: '0', STATUS_PORT: '0', TEMPORAL_UI_PORT: '0', MIN_FREE_DISK_GIB: '0', ...given };
+  const values: Values = {
+    ...subnet.values,
+    ...BUBBLEWRAP,
+    DISPATCH_SUBSET_K: '0',
+    STATUS_PORT: '0',
+    TEMPORAL_UI_PORT: '0',
+    MIN_FREE_DISK_GIB: '0',
+    ...given,
+  };
   return { ...subnet, values, dataDir: scratchDir() };
 }
 
 export async function newWorld(options: WorldOptions = {}) {
   const subnet = await newSubnet(options);
   const logged: string[] = [];
-  const log = pino({ level: 'debug' }, { write: (line) => void (logged.push(line), process.env.ASSAY_TEST_LOG && process.stderr.write(line)) });
+  const log = pino(
+    { level: 'debug' },
+    { write: (line) => void (logged.push(line), process.env.ASSAY_TEST_LOG && process.stderr.write(line)) },
+  );
   let allowed = 0;
   const lastRound = async (): Promise<number> => (await latestRounds(world.validator.db, 1))[0]?.id ?? 0;
-  const hold = async (): Promise<string | undefined> => (allowed > 0 && (await lastRound()) < allowed ? undefined : 'the test wants no round');
+  const hold = async (): Promise<string | undefined> =>
+    allowed > 0 && (await lastRound()) < allowed ? undefined : 'the test wants no round';
   const start = (more: Partial<ValidatorOptions> = {}) =>
-    startValidator({ dataDir: subnet.dataDir, settings: parseSettings(subnet.values), log, hold, ...options.validator, ...more });
+    startValidator({
+      dataDir: subnet.dataDir,
+      settings: parseSettings(subnet.values),
+      log,
+      hold,
+      ...options.validator,
+      ...more,
+    });
 
   const world = {
     ...subnet,

@@ -23,19 +23,63 @@ describeWithDocker('with no validator running', () => {
     const run = (...args: string[]) => verifier(flags, ...args);
     await run('runtime', 'add', 'tfp-runtime/test:1', DOCKER.DOCKER_IMAGE!);
     const good = (await run('register', packageOf(), ...RUNTIME)).json;
-    const lax = (await run('register', packageOf({}, { 'check.py': checker('answer.startswith(key)') }), ...RUNTIME)).json;
-    const misscoring = await run('register', packageOf({}, { 'check.py': checker().replace('int(', '2 * int(') }), ...RUNTIME);
-    expect([good, lax].map(({ version_number, conformance }) => [version_number, conformance.status])).toEqual([[1, 'passed'], [2, 'passed']]);
-    expect(misscoring).toMatchObject({ code: 1, json: { conformance: { status: 'failed', fixtures_passed: 1, failures: [{ fixture_key: 'same', detail: 'the score was 2, not 1' }] } } });
+    const lax = (await run('register', packageOf({}, { 'check.py': checker('answer.startswith(key)') }), ...RUNTIME))
+      .json;
+    const misscoring = await run(
+      'register',
+      packageOf({}, { 'check.py': checker().replace('int(', '2 * int(') }),
+      ...RUNTIME,
+    );
+    expect([good, lax].map(({ version_number, conformance }) => [version_number, conformance.status])).toEqual([
+      [1, 'passed'],
+      [2, 'passed'],
+    ]);
+    expect(misscoring).toMatchObject({
+      code: 1,
+      json: {
+        conformance: {
+          status: 'failed',
+          fixtures_passed: 1,
+          failures: [{ fixture_key: 'same', detail: 'the score was 2, not 1' }],
+        },
+      },
+    });
 
-    const dir = folderOf({ yes: 'yes', yesterday: 'yesterday', 'fixtures.json': [fixture('prefix', 'yesterday', 'refuted')] });
-    const verify = () => run('run', MANIFEST.contract.id, '--artifact', `answer=${join(dir, 'yesterday')}`, '--reference', `key=${join(dir, 'yes')}`);
+    const dir = folderOf({
+      yes: 'yes',
+      yesterday: 'yesterday',
+      'fixtures.json': [fixture('prefix', 'yesterday', 'refuted')],
+    });
+    const verify = () =>
+      run(
+        'run',
+        MANIFEST.contract.id,
+        '--artifact',
+        `answer=${join(dir, 'yesterday')}`,
+        '--reference',
+        `key=${join(dir, 'yes')}`,
+      );
     const flawed = (await verify()).json;
     expect(flawed).toMatchObject({ result: 'verified', score: 1, implementation_id: lax.id, backend: 'docker' });
-    expect(await run('diff', good.id, lax.id)).toMatchObject({ code: 1, json: { compared: 1, disagreements: [{ run_id: flawed.id, a: { result: 'refuted' }, b: { result: 'verified' } }] } });
+    expect(await run('diff', good.id, lax.id)).toMatchObject({
+      code: 1,
+      json: {
+        compared: 1,
+        disagreements: [{ run_id: flawed.id, a: { result: 'refuted' }, b: { result: 'verified' } }],
+      },
+    });
 
     await run('fixtures', 'add', MANIFEST.contract.id, dir);
-    expect((await run('list')).json.map(({ conformance }: any) => [conformance.status, conformance.differential_against_implementation_id])).toEqual([['passed', null], ['failed', good.id], ['failed', null]]);
+    expect(
+      (await run('list')).json.map(({ conformance }: any) => [
+        conformance.status,
+        conformance.differential_against_implementation_id,
+      ]),
+    ).toEqual([
+      ['passed', null],
+      ['failed', good.id],
+      ['failed', null],
+    ]);
     expect((await verify()).json).toMatchObject({ result: 'refuted', implementation_id: good.id });
     await run('yank', good.id);
     expect(await verify()).toMatchObject({ code: 1, stderr: expect.stringContaining('no current implementation') });
@@ -43,14 +87,30 @@ describeWithDocker('with no validator running', () => {
 });
 
 test('with no Docker a package stays pending, and the message says why', async () => {
-  const { code, stdout, stderr } = await assay(['verifier', 'register', packageOf(), '--json', '--data-dir', scratchDir()], { DOCKER_HOST: `unix://${scratchDir()}/absent.sock` });
-  expect([code, JSON.parse(stdout).conformance.status, stderr]).toEqual([1, 'pending', expect.stringContaining('no Docker daemon answers')]);
+  const { code, stdout, stderr } = await assay(
+    ['verifier', 'register', packageOf(), '--json', '--data-dir', scratchDir()],
+    { DOCKER_HOST: `unix://${scratchDir()}/absent.sock` },
+  );
+  expect([code, JSON.parse(stdout).conformance.status, stderr]).toEqual([
+    1,
+    'pending',
+    expect.stringContaining('no Docker daemon answers'),
+  ]);
 });
 
 describeWithDocker('the SAT example, beside a running validator', () => {
   let [world, record] = [] as unknown as [World, any];
   const sat = packagePath('examples', 'sat');
-  const check = (formula: string, assignment: string) => verifier(world.flags, 'run', 'vct_satassignment', '--artifact', `assignment=${assignment}`, '--reference', `formula=${formula}`);
+  const check = (formula: string, assignment: string) =>
+    verifier(
+      world.flags,
+      'run',
+      'vct_satassignment',
+      '--artifact',
+      `assignment=${assignment}`,
+      '--reference',
+      `formula=${formula}`,
+    );
   beforeAll(async () => {
     world = await newWorld({ chain: { blockMs: 12_000 } });
     await verifier(world.flags, 'runtime', 'add', 'tfp-runtime/test:1', DOCKER.DOCKER_IMAGE!);
@@ -66,16 +126,33 @@ describeWithDocker('the SAT example, beside a running validator', () => {
     expect(await (await get(`${own}/program`)).text()).toBe(readFileSync(join(sat, 'checker.py'), 'utf8'));
     expect(await (await get(`${own}/runs`)).json()).toEqual([run]);
     const evidence = await get(`verification-runs/${run.id}/evidence/why.txt`);
-    expect([await evidence.text(), evidence.headers.get('content-disposition')]).toEqual(['clause 3 is false\n', 'attachment']);
-    const refused = [get(own, { method: 'DELETE' }), get('verifier-implementations', { method: 'POST' }), get('verifier-implementations/absent'), get(`verification-runs/${run.id}/evidence/constructor`)];
+    expect([await evidence.text(), evidence.headers.get('content-disposition')]).toEqual([
+      'clause 3 is false\n',
+      'attachment',
+    ]);
+    const refused = [
+      get(own, { method: 'DELETE' }),
+      get('verifier-implementations', { method: 'POST' }),
+      get('verifier-implementations/absent'),
+      get(`verification-runs/${run.id}/evidence/constructor`),
+    ];
     expect((await Promise.all(refused)).map(({ status }) => status)).toEqual([404, 404, 404, 404]);
-    await recordHistory('verification', world.validator.client.workflow.getHandle(world.validator.names.of(`verification-${run.id}`)));
+    await recordHistory(
+      'verification',
+      world.validator.client.workflow.getHandle(world.validator.names.of(`verification-${run.id}`)),
+    );
   });
 
   describeWithOutsideData('on solver output', () => {
     test('gives every expected answer', async () => {
       const pairs: any[] = JSON.parse(readFileSync(outsideData('sat', 'expected.json'), 'utf8'));
-      const answers = await pLimit(2).map(pairs, async ({ cnf, assignment }) => [assignment, (await check(outsideData('sat', cnf), outsideData('sat', assignment))).json.result]);
+      const turns = pLimit(2);
+      const answers = await Promise.all(
+        pairs.map(async ({ cnf, assignment }) => [
+          assignment,
+          (await turns(check, outsideData('sat', cnf), outsideData('sat', assignment))).json.result,
+        ]),
+      );
       expect(answers).toEqual(pairs.map(({ assignment, expected }) => [assignment, expected]));
       expect(answers).toHaveLength(43);
     }, 600_000);

@@ -27,10 +27,22 @@ describeWithDocker('a verifier', () => {
     await addRuntime(db, 'tfp-runtime/test:1', image.replace(/.*@/, ''));
   });
 
-  async function execute(script: string, limits = {}, manifest: object = { runtime: { image_ref: 'tfp-runtime/test:1' } }) {
-    const implementation = await registerPackage(db, packageOf({ ...manifest, limits: { ...MANIFEST.limits, ...limits } }, { 'check.py': PRELUDE + script }));
+  async function execute(
+    script: string,
+    limits = {},
+    manifest: object = { runtime: { image_ref: 'tfp-runtime/test:1' } },
+  ) {
+    const implementation = await registerPackage(
+      db,
+      packageOf({ ...manifest, limits: { ...MANIFEST.limits, ...limits } }, { 'check.py': PRELUDE + script }),
+    );
     const images = await chooseBackend(engine, implementation, image);
-    return executeContainer({ db, engine, images }, implementation, (await fixturesOf(db, implementation))[0]!.inputs, new AbortController().signal);
+    return executeContainer(
+      { db, engine, images },
+      implementation,
+      (await fixturesOf(db, implementation))[0]!.inputs,
+      new AbortController().signal,
+    );
   }
 
   test('sees the fixed interface, read-only and with no network, and its evidence is hashed and kept', async () => {
@@ -42,20 +54,53 @@ json.dump([__file__, manifest["artifacts"]["answer"]["path"], open(manifest["ref
     [refused(lambda: open(p, "w")) for p in ("/input/x", __file__, "/x")], [name for _, name in socket.if_nameindex() if name.startswith("e")]], open("/output/evidence/deep/seen.json", "w"))
 say("verified", score=0.5)`);
     expect(execution).toEqual({ result: 'verified', score: 0.5, reason: null, backend: 'docker' });
-    expect(JSON.parse((await getBlob(db, evidence['deep/seen.json']!)).toString())).toEqual(['/input/checker/checker.py', '/input/artifacts/answer/no', 'yes', 65534, ['100000'], [true, true, true], []]);
+    expect(JSON.parse((await getBlob(db, evidence['deep/seen.json']!)).toString())).toEqual([
+      '/input/checker/checker.py',
+      '/input/artifacts/answer/no',
+      'yes',
+      65534,
+      ['100000'],
+      [true, true, true],
+      [],
+    ]);
   });
 
   test.each<[string, string, string, string, object?]>([
     ['runs too long', 'say("refuted"); time.sleep(60)', 'inconclusive', 'timeout', { timeout_seconds: 2 }],
     ['runs out of memory', 'say("refuted"); x = b"x" * (1 << 30)', 'inconclusive', 'memory_limit'],
-    ['fills its scratch disk', 'refused(lambda: open("/tmp/x", "wb").write(bytes(80 << 20))); say("refuted")', 'inconclusive', 'disk_limit'],
-    ['writes a huge sparse file', 'say("refuted"); open("/output/evidence/x", "w").truncate(1 << 40)', 'inconclusive', 'output_limit'],
-    ['writes thousands of files', 'say("verified")\nfor n in range(5000): open(f"/output/evidence/{n}", "w")', 'inconclusive', 'output_limit'],
+    [
+      'fills its scratch disk',
+      'refused(lambda: open("/tmp/x", "wb").write(bytes(80 << 20))); say("refuted")',
+      'inconclusive',
+      'disk_limit',
+    ],
+    [
+      'writes a huge sparse file',
+      'say("refuted"); open("/output/evidence/x", "w").truncate(1 << 40)',
+      'inconclusive',
+      'output_limit',
+    ],
+    [
+      'writes thousands of files',
+      'say("verified")\nfor n in range(5000): open(f"/output/evidence/{n}", "w")',
+      'inconclusive',
+      'output_limit',
+    ],
     ['writes no result', '', 'error', 'missing_result'],
     ['writes a malformed result', 'open("/output/result.json", "w").write("verified")', 'error', 'malformed_result'],
     ['claims an error', 'say("error")', 'error', 'malformed_result'],
-    ['links its result', 'say("verified"); os.rename("/output/result.json", "/output/r"); os.symlink("r", "/output/result.json")', 'error', 'missing_result'],
-    ['leaves links, pipes and odd names', 'say("verified"); os.chdir("/output/evidence"); os.symlink("/etc/passwd", "link"); os.mkfifo("pipe"); open("a\\nb", "w"); open("..x", "w")', 'verified', 'output_dropped'],
+    [
+      'links its result',
+      'say("verified"); os.rename("/output/result.json", "/output/r"); os.symlink("r", "/output/result.json")',
+      'error',
+      'missing_result',
+    ],
+    [
+      'leaves links, pipes and odd names',
+      'say("verified"); os.chdir("/output/evidence"); os.symlink("/etc/passwd", "link"); os.mkfifo("pipe"); open("a\\nb", "w"); open("..x", "w")',
+      'verified',
+      'output_dropped',
+    ],
   ])('that %s', async (_, script, result, reason, limits) => {
     expect(await execute(script, limits)).toEqual({ result, reason, score: null, backend: 'docker', evidence: {} });
   });
@@ -63,14 +108,23 @@ say("verified", score=0.5)`);
   test('in a container runs by digest whatever its tag says, and its arguments meet no shell', async () => {
     const runtime = { image_ref: 'moved:latest', image_digest: image.replace(/.*@/, '') };
     const script = `${PRELUDE}import sys; say("verified" if sys.argv[1] == "$(id); *" else "refuted")`;
-    expect(await execute('', {}, { runtime, program: undefined, entrypoint: ['python3', '-c', script, '$(id); *'] })).toMatchObject({ result: 'verified' });
-    expect(await execute('', {}, { runtime, program: undefined, entrypoint: ['/absent'] })).toMatchObject({ result: 'error', reason: 'not_started' });
+    expect(
+      await execute('', {}, { runtime, program: undefined, entrypoint: ['python3', '-c', script, '$(id); *'] }),
+    ).toMatchObject({ result: 'verified' });
+    expect(await execute('', {}, { runtime, program: undefined, entrypoint: ['/absent'] })).toMatchObject({
+      result: 'error',
+      reason: 'not_started',
+    });
   });
 
   test('that no backend fits is told which requirement', async () => {
-    const absent = { runtime: { image_ref: 'absent:1', image_digest: `sha256:${'0'.repeat(64)}` }, program: undefined, entrypoint: ['x'] };
+    const absent = {
+      runtime: { image_ref: 'absent:1', image_digest: `sha256:${'0'.repeat(64)}` },
+      program: undefined,
+      entrypoint: ['x'],
+    };
     await expect(execute('', {}, absent)).rejects.toThrow(/runtime.image_digest .* a run never pulls/);
-    const small = new Engine(parseSettings(DOCKER), "");
+    const small = new Engine(parseSettings(DOCKER), '');
     small.docker.info = (async () => ({ NCPU: 1, MemTotal: 2 ** 30 })) as any;
     for (const limit of [{ vcpu: 2 }, { memory_mb: 2048 }, { disk_mb: 2048 }]) {
       const implementation = await registerPackage(db, packageOf({ limits: { ...MANIFEST.limits, ...limit } }));
@@ -80,6 +134,9 @@ say("verified", score=0.5)`);
 
   test('leaves no container or volume behind', async () => {
     const filters = { label: [`${OWNER_LABEL}=verifier-test`] };
-    expect([await engine.docker.listContainers({ all: true, filters }), (await engine.docker.listVolumes({ filters })).Volumes ?? []]).toEqual([[], []]);
+    expect([
+      await engine.docker.listContainers({ all: true, filters }),
+      (await engine.docker.listVolumes({ filters })).Volumes ?? [],
+    ]).toEqual([[], []]);
   });
 });

@@ -21,11 +21,19 @@ const flawed = {
 };
 
 const returning = (text: string) => `def f(n):\n    return "${text}"\n`;
-const options = { miners: ['yes', 'YES', 'no'].map((text) => answering(returning(text))), problems: [{ ...DOUBLING, ...expecting('"yes"') }], chain: { blockMs: 20, commitReveal: false } };
-const scores = async ({ db }: World) => (await readStandings(db)).map(({ score, window }) => [score, window.map(({ round_id }) => round_id)]);
+const options = {
+  miners: ['yes', 'YES', 'no'].map((text) => answering(returning(text))),
+  problems: [{ ...DOUBLING, ...expecting('"yes"') }],
+  chain: { blockMs: 20, commitReveal: false },
+};
+const scores = async ({ db }: World) =>
+  (await readStandings(db)).map(({ score, window }) => [score, window.map(({ round_id }) => round_id)]);
 
 test('a flaw that the fixtures miss is found, yanked and revoked, and the scores become those of a validator that never had it', async () => {
-  const [world, sound] = [await newWorld({ ...options, validator: { builtins: { python: flawed } } }), await newWorld(options)];
+  const [world, sound] = [
+    await newWorld({ ...options, validator: { builtins: { python: flawed } } }),
+    await newWorld(options),
+  ];
   for (let round = 0; round < 4; round++) await Promise.all([world.play(), sound.play()]);
   const expected = await scores(sound);
   await sound.close();
@@ -34,9 +42,24 @@ test('a flaw that the fixtures miss is found, yanked and revoked, and the scores
   const [{ id: bad }] = await verifier('list');
 
   // A new fixture fails it, and leasing stops.
-  const fixtures = [{ key: 'letter_case', artifacts: { program: 'shout.py' }, reference: { cases: 'cases.json' }, expected_result: 'refuted' }];
-  const added = await verifier('fixtures', 'add', python.contractId, folderOf({ 'fixtures.json': fixtures, 'shout.py': returning('A'), 'cases.json': writeSuite(expecting('"a"')) }));
-  expect(added.implementations[0].conformance).toMatchObject({ status: 'failed', failures: [{ fixture_key: 'letter_case', actual_result: 'verified' }] });
+  const fixtures = [
+    {
+      key: 'letter_case',
+      artifacts: { program: 'shout.py' },
+      reference: { cases: 'cases.json' },
+      expected_result: 'refuted',
+    },
+  ];
+  const added = await verifier(
+    'fixtures',
+    'add',
+    python.contractId,
+    folderOf({ 'fixtures.json': fixtures, 'shout.py': returning('A'), 'cases.json': writeSuite(expecting('"a"')) }),
+  );
+  expect(added.implementations[0].conformance).toMatchObject({
+    status: 'failed',
+    failures: [{ fixture_key: 'letter_case', actual_result: 'verified' }],
+  });
   await world.allow();
   await until('leasing to stop', async () => (await readPacing(world.db))?.why.includes('failed its conformance'));
   expect(world.service.challenges.stats.leased).toBe(4);
@@ -45,22 +68,34 @@ test('a flaw that the fixtures miss is found, yanked and revoked, and the scores
   const before = await scores(world);
   await verifier('yank', bad);
   expect(await scores(world)).toEqual(before);
-  expect(await verifier('revoke', bad, '--reason', 'ignores letter case')).toEqual({ revoked_runs: 12, regraded_rounds: 0, waiting_rounds: 4 });
+  expect(await verifier('revoke', bad, '--reason', 'ignores letter case')).toEqual({
+    revoked_runs: 12,
+    regraded_rounds: 0,
+    waiting_rounds: 4,
+  });
   expect(await scores(world)).toEqual(Array(4).fill([0, []]));
 
   await world.restart({ builtins: BUILTINS, hold: async () => 'no more rounds' });
   await until('the regrades', async () => (await readStandings(world.db))[0]!.window.length === 4);
   expect(await scores(world)).toEqual(expected);
   expect(await world.db.selectFrom('observations').selectAll().execute()).toHaveLength(24);
-  await until('the new weights', async () => (await latestSubmissions(world.db, 1, 'applied'))[0]?.vector === '[[0,65535]]');
+  await until(
+    'the new weights',
+    async () => (await latestSubmissions(world.db, 1, 'applied'))[0]?.vector === '[[0,65535]]',
+  );
 
   const good = (await listImplementations(world.db)).at(-1)!.id;
   const diff = await assay(['verifier', 'diff', bad, good, '--json', ...world.flags], world.values);
-  expect(JSON.parse(diff.stdout)).toMatchObject({ compared: 3, disagreements: [{ uid: 1, a: { result: 'verified' }, b: { result: 'refuted' } }] });
+  expect(JSON.parse(diff.stdout)).toMatchObject({
+    compared: 3,
+    disagreements: [{ uid: 1, a: { result: 'verified' }, b: { result: 'refuted' } }],
+  });
   expect((await verifier('show', good)).conformance.differential_against_implementation_id).toBe(bad);
 
   const { client } = world.validator;
-  for await (const { type, workflowId } of client.workflow.list({ query: 'ExecutionStatus = "Completed" and WorkflowType in ("regrade", "conformance")' })) {
+  for await (const { type, workflowId } of client.workflow.list({
+    query: 'ExecutionStatus = "Completed" and WorkflowType in ("regrade", "conformance")',
+  })) {
     await recordHistory(type, client.workflow.getHandle(workflowId));
   }
 }, 300_000);

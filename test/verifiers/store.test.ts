@@ -4,7 +4,14 @@ import { expect, test } from '@jest/globals';
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import formats from 'ajv-formats';
 import { addRuntime, getContract } from '../../src/ledger/contracts.js';
-import { currentImplementation, getImplementation, listImplementations, recordConformance, recordDifferential, yankImplementation } from '../../src/ledger/implementations.js';
+import {
+  currentImplementation,
+  getImplementation,
+  listImplementations,
+  recordConformance,
+  recordDifferential,
+  yankImplementation,
+} from '../../src/ledger/implementations.js';
 import { findRun, recordRun, revokeRuns } from '../../src/ledger/verifications.js';
 import { parseSettings } from '../../src/settings/load.js';
 import { packagePath } from '../../src/settings/paths.js';
@@ -19,8 +26,16 @@ import { fixture, folderOf, MANIFEST, packageOf } from '../support/registry.js';
 const STAGE = { contract_id: MANIFEST.contract.id, stage_key: 'same' };
 const FAILURE = { fixture_key: 'same', expected_result: 'verified', actual_result: 'error', detail: '' } as const;
 const digest = (digit: string) => `sha256:${digit.repeat(64)}`;
-const CONTAINER = { runtime: { image_ref: 'example.org/same:1', image_digest: digest('a') }, entrypoint: ['/verify'], program: undefined };
-const refusal = (work: Promise<unknown>) => work.then(() => 'accepted', (error) => error.message);
+const CONTAINER = {
+  runtime: { image_ref: 'example.org/same:1', image_digest: digest('a') },
+  entrypoint: ['/verify'],
+  program: undefined,
+};
+const refusal = (work: Promise<unknown>) =>
+  work.then(
+    () => 'accepted',
+    (error) => error.message,
+  );
 const runtimeOf = (values = {}) => BUILTINS.python.runtime(parseSettings(values))!;
 
 describeOnEachStore('the registry', (open) => {
@@ -28,8 +43,17 @@ describeOnEachStore('the registry', (open) => {
     const db = await open();
     const all = await Promise.all(Array.from({ length: 6 }, () => registerPackage(db, packageOf())));
     expect(all.map(({ version_number }) => version_number).sort()).toEqual([1, 2, 3, 4, 5, 6]);
-    for (const change of [{ content_hash: '' }, { pinned: '' }, { source: '' }, { created_by: '' }, { version_number: 9 }, { stage_key: '' }]) {
-      expect(await refusal(db.updateTable('implementations').set(change).where('id', '=', all[0]!.id).execute())).toContain('immutable');
+    for (const change of [
+      { content_hash: '' },
+      { pinned: '' },
+      { source: '' },
+      { created_by: '' },
+      { version_number: 9 },
+      { stage_key: '' },
+    ]) {
+      expect(
+        await refusal(db.updateTable('implementations').set(change).where('id', '=', all[0]!.id).execute()),
+      ).toContain('immutable');
     }
     expect(await refusal(db.deleteFrom('implementations').execute())).toContain('never deleted');
     expect(await refusal(db.updateTable('contracts').set({ semantics: '' }).execute())).toContain('append-only');
@@ -37,9 +61,21 @@ describeOnEachStore('the registry', (open) => {
 
   test('the current implementation is the highest that has passed and is not yanked, and nothing else verifies', async () => {
     const db = await open();
-    const [passed, yanked, failed, pending] = [await registerPackage(db, packageOf()), await registerPackage(db, packageOf()), await registerPackage(db, packageOf()), await registerPackage(db, packageOf())];
+    const [passed, yanked, failed, pending] = [
+      await registerPackage(db, packageOf()),
+      await registerPackage(db, packageOf()),
+      await registerPackage(db, packageOf()),
+      await registerPackage(db, packageOf()),
+    ];
     const current = async () => (await currentImplementation(db, STAGE))?.id;
-    const run = (id: string, by: string) => recordRun(db, id, by, { artifacts: {}, reference: {} }, { result: 'verified', score: null, reason: null, backend: 'docker', evidence: {} });
+    const run = (id: string, by: string) =>
+      recordRun(
+        db,
+        id,
+        by,
+        { artifacts: {}, reference: {} },
+        { result: 'verified', score: null, reason: null, backend: 'docker', evidence: {} },
+      );
     expect(await current()).toBeUndefined();
     for (const { id } of [passed, yanked]) await recordConformance(db, id, 2, []);
     await recordConformance(db, failed.id, 2, [FAILURE]);
@@ -48,16 +84,29 @@ describeOnEachStore('the registry', (open) => {
     await yankImplementation(db, yanked.id);
     const { yanked_at } = await getImplementation(db, yanked.id);
     await yankImplementation(db, yanked.id);
-    expect([await current(), (await getImplementation(db, yanked.id)).yanked_at, (await findRun(db, 'a'))!.revoked_at]).toEqual([passed.id, yanked_at, null]);
-    expect(await refusal(db.updateTable('implementations').set({ yanked_at: null }).execute())).toContain('yanked once');
+    expect([
+      await current(),
+      (await getImplementation(db, yanked.id)).yanked_at,
+      (await findRun(db, 'a'))!.revoked_at,
+    ]).toEqual([passed.id, yanked_at, null]);
+    expect(await refusal(db.updateTable('implementations').set({ yanked_at: null }).execute())).toContain(
+      'yanked once',
+    );
     expect(await Promise.all([yanked, failed, pending].map(({ id }) => run('c', id)))).toEqual([false, false, false]);
 
     expect(await refusal(revokeRuns(db, passed.id, 'not its run', ['a']))).toContain('Nothing was revoked');
     expect([await revokeRuns(db, yanked.id, 'first', ['a']), await revokeRuns(db, yanked.id, 'rest')]).toEqual([1, 1]);
-    expect([(await findRun(db, 'a'))!.revoked_reason, (await findRun(db, 'b'))!.revoked_reason]).toEqual(['first', 'rest']);
+    expect([(await findRun(db, 'a'))!.revoked_reason, (await findRun(db, 'b'))!.revoked_reason]).toEqual([
+      'first',
+      'rest',
+    ]);
 
     // A new fixture unseats it, and a suite that ran without that fixture does not count.
-    await loadFixtures(db, await getContract(db, STAGE.contract_id), folderOf({ 'fixtures.json': [fixture('new', 'yes', 'verified')], yes: 'yes' }));
+    await loadFixtures(
+      db,
+      await getContract(db, STAGE.contract_id),
+      folderOf({ 'fixtures.json': [fixture('new', 'yes', 'verified')], yes: 'yes' }),
+    );
     expect([await recordConformance(db, passed.id, 2, []), await current()]).toEqual([false, undefined]);
   });
 
@@ -68,7 +117,12 @@ describeOnEachStore('the registry', (open) => {
       await recordConformance(db, id, fixtures_total, []);
       return version_number;
     };
-    expect([await register(), await register(), await register({ DOCKER_IMAGE: digest('b') }), await register({ PER_TEST_TIMEOUT_S: '4.5' })]).toEqual([1, 1, 2, 3]);
+    expect([
+      await register(),
+      await register(),
+      await register({ DOCKER_IMAGE: digest('b') }),
+      await register({ PER_TEST_TIMEOUT_S: '4.5' }),
+    ]).toEqual([1, 1, 2, 3]);
     expect([await register({}, { ...BUILTINS.python, judgeSources: {} }), await register()]).toEqual([4, 5]);
     await yankImplementation(db, (await listImplementations(db)).at(-1)!.id);
     await expect(register()).rejects.toThrow('was yanked');
@@ -77,16 +131,24 @@ describeOnEachStore('the registry', (open) => {
   test('a runtime can be added, and never changed', async () => {
     const db = await open();
     for (let n = 0; n < 2; n++) await addRuntime(db, 'tfp-runtime/ours:1', digest('c'));
-    for (const name of ['tfp-runtime/ours:1', 'tfp-runtime/python:1']) await expect(addRuntime(db, name, digest('d'))).rejects.toThrow('never changes');
-    expect(recordOf(await registerPackage(db, packageOf(), 'tfp-runtime/ours:1')).runtime.image_digest).toBe(digest('c'));
+    for (const name of ['tfp-runtime/ours:1', 'tfp-runtime/python:1'])
+      await expect(addRuntime(db, name, digest('d'))).rejects.toThrow('never changes');
+    expect(recordOf(await registerPackage(db, packageOf(), 'tfp-runtime/ours:1')).runtime.image_digest).toBe(
+      digest('c'),
+    );
   });
 });
 
 test('the content hash follows what executes, and not its spelling or provenance', async () => {
   const db = await newLedger();
-  const hashOf = async (...args: Parameters<typeof packageOf>) => (await registerPackage(db, packageOf(...args))).content_hash;
+  const hashOf = async (...args: Parameters<typeof packageOf>) =>
+    (await registerPackage(db, packageOf(...args))).content_hash;
   const respelled = `\ufeff${JSON.stringify({ ...MANIFEST, limits: Object.fromEntries(Object.entries(MANIFEST.limits).reverse()) }, null, 2).replaceAll('\n', '\r\n')}`;
-  const same = [await hashOf(), await hashOf({}, { 'verifier.json': respelled }), await hashOf({ source: { source_uri: null, source_revision: null, license: null } })];
+  const same = [
+    await hashOf(),
+    await hashOf({}, { 'verifier.json': respelled }),
+    await hashOf({ source: { source_uri: null, source_revision: null, license: null } }),
+  ];
   const different = [
     await hashOf({}, { 'check.py': '#' }),
     await hashOf({ limits: { ...MANIFEST.limits, disk_mb: 65 } }),
@@ -112,20 +174,33 @@ test.each<[string, object, Record<string, unknown>?]>([
   ['the limit is 256 KiB', {}, { 'check.py': '#'.repeat(262_145) }],
   ['verifier.json: not JSON', {}, { 'verifier.json': '{' }],
   ['fixtures.json: 0.expected_result', {}, { 'fixtures.json': [fixture('a', 'yes', 'error')] }],
-  ['fixtures.json: fixture b: artifacts.answer', {}, { 'fixtures.json': [fixture('a', 'yes', 'verified'), fixture('b', 'absent', 'refuted')] }],
-  ['fixtures.json: fixture a: artifacts: stage same takes answer', {}, { 'fixtures.json': [fixture('a', 'yes', 'verified', { artifacts: {} })] }],
+  [
+    'fixtures.json: fixture b: artifacts.answer',
+    {},
+    { 'fixtures.json': [fixture('a', 'yes', 'verified'), fixture('b', 'absent', 'refuted')] },
+  ],
+  [
+    'fixtures.json: fixture a: artifacts: stage same takes answer',
+    {},
+    { 'fixtures.json': [fixture('a', 'yes', 'verified', { artifacts: {} })] },
+  ],
   ['fixtures.json: stage same needs a fixture', {}, { 'fixtures.json': [] }],
 ])('a faulty package is refused whole, with "%s"', async (message, manifest, files) => {
   const db = await newLedger();
   await expect(registerPackage(db, packageOf(manifest, files))).rejects.toThrow(message);
-  for (const table of ['contracts', 'fixtures', 'implementations', 'blobs'] as const) expect(await db.selectFrom(table).selectAll().execute()).toEqual([]);
+  for (const table of ['contracts', 'fixtures', 'implementations', 'blobs'] as const)
+    expect(await db.selectFrom(table).selectAll().execute()).toEqual([]);
 });
 
 test("a package can change neither its contract's semantics nor a fixture, nor link to the host's files", async () => {
   const db = await newLedger();
   await registerPackage(db, packageOf());
-  await expect(registerPackage(db, packageOf({ contract: { ...MANIFEST.contract, semantics: 'Anything.' } }))).rejects.toThrow('New semantics need a new id');
-  await expect(registerPackage(db, packageOf({}, { no: 'changed' }))).rejects.toThrow('fixture other: it is registered with other content');
+  await expect(
+    registerPackage(db, packageOf({ contract: { ...MANIFEST.contract, semantics: 'Anything.' } })),
+  ).rejects.toThrow('New semantics need a new id');
+  await expect(registerPackage(db, packageOf({}, { no: 'changed' }))).rejects.toThrow(
+    'fixture other: it is registered with other content',
+  );
   const linking = packageOf({ program: 'link' });
   symlinkSync(packagePath('package.json'), join(linking, 'link'));
   await expect(registerPackage(db, linking)).rejects.toThrow('outside the package');
@@ -135,9 +210,14 @@ describeWithOutsideData('the published JSON Schema', () => {
   test('accepts each kind of record in each state', async () => {
     const ajv = new Ajv2020({ strict: false });
     formats.default(ajv);
-    const validate = ajv.compile(JSON.parse(readFileSync(outsideData('..', 'spec', 'verifier-implementation.schema.json'), 'utf8')));
+    const validate = ajv.compile(
+      JSON.parse(readFileSync(outsideData('..', 'spec', 'verifier-implementation.schema.json'), 'utf8')),
+    );
     const db = await newLedger();
-    const [script, container] = [await registerPackage(db, packageOf()), await registerPackage(db, packageOf(CONTAINER))];
+    const [script, container] = [
+      await registerPackage(db, packageOf()),
+      await registerPackage(db, packageOf(CONTAINER)),
+    ];
     await registerBuiltin(db, BUILTINS.python, runtimeOf({ DOCKER_CPUS: '0.5', DOCKER_MEMORY: '32m' }));
     await registerBuiltin(db, BUILTINS.rust, BUILTINS.rust.runtime(parseSettings({}))!);
     await recordConformance(db, script.id, 2, [FAILURE]);

@@ -17,10 +17,18 @@ const HOSTILE = `"'><img src=x onerror="window.pwned=1"><script>window.pwned=1</
 
 let world: World;
 const get = (path: string) => fetch(world.validator.statusUrl + path);
-const failing = async () => ((await (await get('/healthz')).json()) as any).checks.filter(({ state }: any) => state === 'fail').map(({ name }: any) => name);
+const failing = async () =>
+  ((await (await get('/healthz')).json()) as any).checks
+    .filter(({ state }: any) => state === 'fail')
+    .map(({ name }: any) => name);
 
 beforeAll(async () => {
-  const miners = ['right', 'wrong', 'crashing', answering(`def f(n): raise ValueError(${JSON.stringify(HOSTILE)})`)] as const;
+  const miners = [
+    'right',
+    'wrong',
+    'crashing',
+    answering(`def f(n): raise ValueError(${JSON.stringify(HOSTILE)})`),
+  ] as const;
   world = await newWorld({ miners: [...miners], problems: [{ ...DOUBLING, problem_id: HOSTILE }] });
   await world.play();
   await world.play(() => new Response(HOSTILE, { status: 418 }));
@@ -28,14 +36,22 @@ beforeAll(async () => {
 
 test('it listens on loopback, is healthy, and refuses a rebound name or another site', async () => {
   expect(world.validator.statusUrl).toMatch(/^http:\/\/127\.0\.0\.1:/);
-  const statusWith = async (headers: Record<string, string>) => (await request(`${world.validator.statusUrl}/healthz`, { headers })).statusCode;
-  expect([await statusWith({}), await statusWith({ host: 'rebound.example' }), await statusWith({ 'sec-fetch-site': 'cross-site' })]).toEqual([200, 403, 403]);
+  const statusWith = async (headers: Record<string, string>) =>
+    (await request(`${world.validator.statusUrl}/healthz`, { headers })).statusCode;
+  expect([
+    await statusWith({}),
+    await statusWith({ host: 'rebound.example' }),
+    await statusWith({ 'sec-fetch-site': 'cross-site' }),
+  ]).toEqual([200, 403, 403]);
 });
 
 test('every metric that an alert or the dashboard names exists, and no label is a miner or a round', async () => {
   const metrics = await (await get('/metrics')).text();
   const read = (name: string) => readFileSync(packagePath('deploy', name), 'utf8');
-  const queries = [...parse(read('alerts.yml')).groups[0].rules, ...JSON.parse(read('grafana.json')).panels.flatMap(({ targets }: any) => targets)];
+  const queries = [
+    ...parse(read('alerts.yml')).groups[0].rules,
+    ...JSON.parse(read('grafana.json')).panels.flatMap(({ targets }: any) => targets),
+  ];
   const named = queries.flatMap(({ expr }) => expr.match(/\b(assay|process)_\w+/g));
   expect(named.length).toBeGreaterThan(15);
   expect(named.filter((name) => !new RegExp(`^${name}[ {]`, 'm').test(metrics))).toEqual([]);
@@ -48,7 +64,11 @@ const executablePath = which.sync('chromium', { nothrow: true });
 describeWith('Chromium', executablePath, 'in a browser', () => {
   let browser: Browser;
   beforeAll(async () => {
-    const args = ['--disable-background-networking', '--disable-component-update', '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1'];
+    const args = [
+      '--disable-background-networking',
+      '--disable-component-update',
+      '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1',
+    ];
     browser = await chromium.launch({ executablePath: executablePath!, args });
   });
   afterAll(() => browser.close());
@@ -58,7 +78,8 @@ describeWith('Chromium', executablePath, 'in a browser', () => {
     const origins = new Set<string>();
     page.on('request', (made) => origins.add(new URL(made.url()).origin));
     const look = async (name: string) => {
-      if (process.env.ASSAY_TEST_SCREENSHOTS) await page.screenshot({ path: join(process.env.ASSAY_TEST_SCREENSHOTS, `${name}.png`), fullPage: true });
+      if (process.env.ASSAY_TEST_SCREENSHOTS)
+        await page.screenshot({ path: join(process.env.ASSAY_TEST_SCREENSHOTS, `${name}.png`), fullPage: true });
       expect(await page.locator('main').innerText()).toContain(HOSTILE.slice(0, 30));
       expect([await page.evaluate('window.pwned'), await page.locator('img, script').count()]).toEqual([undefined, 0]);
     };
@@ -66,7 +87,9 @@ describeWith('Chromium', executablePath, 'in a browser', () => {
     await look('overview');
     await page.getByRole('link', { name: '#1' }).first().click();
     await look('round');
-    expect(await page.locator('tbody tr').allInnerTexts()).toEqual([/passed/, /wrong answer/, /http status/, /runtime error/].map((verdict) => expect.stringMatching(verdict)));
+    expect(await page.locator('tbody tr').allInnerTexts()).toEqual(
+      [/passed/, /wrong answer/, /http status/, /runtime error/].map((verdict) => expect.stringMatching(verdict)),
+    );
     expect([...origins]).toEqual([world.validator.statusUrl]);
 
     await page.getByRole('link', { name: 'Open in Temporal' }).click();
@@ -78,10 +101,16 @@ describeWith('Chromium', executablePath, 'in a browser', () => {
 test('a round is found in Temporal by its challenge, outcome or miner, and every step has a summary', async () => {
   const { client } = world.validator;
   const { challenge_id } = await world.ended(1);
-  for (const query of [`AssayChallenge = "${challenge_id}"`, 'AssayOutcome = "scored"', `AssayMiners = "${world.miners[1]!.hotkey.address}"`]) {
-    expect((await until(query, async () => (await client.workflow.count(query)).count))).toBe(1);
+  for (const query of [
+    `AssayChallenge = "${challenge_id}"`,
+    'AssayOutcome = "scored"',
+    `AssayMiners = "${world.miners[1]!.hotkey.address}"`,
+  ]) {
+    expect(await until(query, async () => (await client.workflow.count(query)).count)).toBe(1);
   }
-  const steps = (await world.handleOf(1).fetchHistory()).events!.filter((event) => event.activityTaskScheduledEventAttributes);
+  const steps = (await world.handleOf(1).fetchHistory()).events!.filter(
+    (event) => event.activityTaskScheduledEventAttributes,
+  );
   expect(steps.map(({ userMetadata }) => Boolean(userMetadata?.summary))).toEqual(Array(10).fill(true));
 });
 
@@ -96,6 +125,7 @@ test('health fails while Temporal is stopped, and recovers unaided', async () =>
 test('low disk space and a run of failed leases turn health red', async () => {
   const { checks } = await readStatus(world.db, { ...world.validator.settings, MIN_FREE_DISK_GIB: 1e9 });
   expect(checks.find(({ name }) => name === 'disk')!.state).toBe('fail');
-  for (let id = 100; id < 105; id++) await openRound(world.db, id).then(() => endRound(world.db, id, 'unauthorised', 'HTTP 401'));
+  for (let id = 100; id < 105; id++)
+    await openRound(world.db, id).then(() => endRound(world.db, id, 'unauthorised', 'HTTP 401'));
   expect([await failing(), (await get('/healthz')).status]).toEqual([['rounds'], 503]);
 });

@@ -16,22 +16,31 @@ import { until } from '../support/until.js';
 import { answering, DOUBLING, newWorld, RIGHT, type World } from '../support/world.js';
 
 const json = (status: number, body: unknown, headers = {}) => new Response(JSON.stringify(body), { status, headers });
-const windows = async (world: World) => (await readStandings(world.db)).map(({ window }) => window.map(({ reason }) => reason));
+const windows = async (world: World) =>
+  (await readStandings(world.db)).map(({ window }) => window.map(({ reason }) => reason));
 
 /** Replaces one step's answer. `answer` gets what the service would have said. */
-const at = (wanted: string, answer: (said: () => Promise<any>) => Response | Promise<Response>) => (step: string, act: () => Response) =>
-  step === wanted ? answer(() => act().json()) : act();
+const at =
+  (wanted: string, answer: (said: () => Promise<any>) => Response | Promise<Response>) =>
+  (step: string, act: () => Response) => (step === wanted ? answer(() => act().json()) : act());
 
 describe('a round', () => {
   const HIDDEN = 'hidden-case-value';
   const tasks: string[] = [];
   const leaky = 'def f(n, secret=""):\n    raise ValueError(secret + "-raised-by-a-candidate")\n';
   const listening: Solver = async (task) => (tasks.push(JSON.stringify(task)), { code: leaky, raw_response: '' });
-  const secretive = { ...DOUBLING, tests: expecting('0', '2').tests.map((one) => ({ ...one, kwargs: `{"secret":"${HIDDEN}"}` })) };
+  const secretive = {
+    ...DOUBLING,
+    tests: expecting('0', '2').tests.map((one) => ({ ...one, kwargs: `{"secret":"${HIDDEN}"}` })),
+  };
   const right = 'def f(n, secret):\n    return 2 * n\n';
   let world: World;
   beforeAll(async () => {
-    world = await newWorld({ miners: [answering(right), listening, 'crashing', 'silent', 'badly_signed'], problems: [secretive], chain: { blockMs: 20 } });
+    world = await newWorld({
+      miners: [answering(right), listening, 'crashing', 'silent', 'badly_signed'],
+      problems: [secretive],
+      chain: { blockMs: 20 },
+    });
   });
 
   test('commits every response, and only then asks for the cases, which no history, log, page or miner sees', async () => {
@@ -46,21 +55,49 @@ describe('a round', () => {
     const [, commit, reveal, feedback] = calls;
     expect(commit!.request.submissions.map(({ error }: any) => error !== '')).toEqual([false, false, true, true, true]);
     expect([commit!.reply.accepted, reveal!.request.commit_token]).toEqual([true, commit!.reply.commit_token]);
-    expect(feedback!.request).toMatchObject({ pass_rate: 0.2, band: 'unknown', num_responses: 5, verdicts: [{ uid: 0, passed: true }, { uid: 1, passed: false }] });
-    expect(await windows(world)).toEqual([['passed'], ['runtime_error'], ['http_status'], ['connection'], ['unauthenticated'], []]);
-    expect(round.entries[0]).toMatchObject({ payment: 1, run: { implementation_id: round.implementation_id, backend: 'bubblewrap' } });
+    expect(feedback!.request).toMatchObject({
+      pass_rate: 0.2,
+      band: 'unknown',
+      num_responses: 5,
+      verdicts: [
+        { uid: 0, passed: true },
+        { uid: 1, passed: false },
+      ],
+    });
+    expect(await windows(world)).toEqual([
+      ['passed'],
+      ['runtime_error'],
+      ['http_status'],
+      ['connection'],
+      ['unauthenticated'],
+      [],
+    ]);
+    expect(round.entries[0]).toMatchObject({
+      payment: 1,
+      run: { implementation_id: round.implementation_id, backend: 'bubblewrap' },
+    });
     expect(round.result.verdicts[1]).toMatch(/^0 .* passed .* 1\.0000$/);
 
     const { client, names, statusUrl, settings } = world.validator;
     const histories = await Promise.all([names.challenge(round.id), names.rounds].map((id) => historyOf(client, id)));
-    const payloads = [...histories.join().matchAll(/"data": ?"([^"]*)"/g)].map(([, data]) => Buffer.from(data!, 'base64').toString());
+    const payloads = [...histories.join().matchAll(/"data": ?"([^"]*)"/g)].map(([, data]) =>
+      Buffer.from(data!, 'base64').toString(),
+    );
     const runs = `/api/verifier-implementations/${round.implementation_id}/runs`;
-    const paths = ['/', `/rounds/${round.id}`, '/metrics', '/healthz', runs, `/api/verification-runs/${round.entries[1]!.run!.id}/evidence/failure.txt`];
+    const paths = [
+      '/',
+      `/rounds/${round.id}`,
+      '/metrics',
+      '/healthz',
+      runs,
+      `/api/verification-runs/${round.entries[1]!.run!.id}/evidence/failure.txt`,
+    ];
     const pages = await Promise.all(paths.map(async (path) => (await fetch(statusUrl + path)).text()));
     const seen = [...histories, ...payloads, ...world.logged, ...pages, ...tasks].join('\n');
     expect(payloads.join()).toContain(round.suite_hash);
     const seed = JSON.parse(readFileSync(hotkeyFile(settings), 'utf8')).secretSeed.slice(2);
-    for (const secret of [HIDDEN, seed, commit!.reply.commit_token, 'raised-by-a-candidate', 'return 2 * n']) expect(seen).not.toContain(secret);
+    for (const secret of [HIDDEN, seed, commit!.reply.commit_token, 'raised-by-a-candidate', 'return 2 * n'])
+      expect(seen).not.toContain(secret);
     expect(tasks.join()).not.toContain('doubling');
   });
 
@@ -73,13 +110,19 @@ describe('a round', () => {
     ['protocol_error', 'commit', async (said) => json(200, { ...(await said()), num_submissions: 1 })],
     ['protocol_error', 'reveal', async (said) => json(200, { ...(await said()), language: 'rust' })],
     ['reveal_rejected', 'reveal', () => json(403, {})],
-  ])('that ends as %s at the %s changes no score, and asks nothing more of the service', async (outcome, last, answer) => {
-    const [before, steps] = [await windows(world), [] as string[]];
-    const round = await world.play((step, act) => (steps.push(step), at(last, answer)(step, act)), `challenge-${outcome}-at-${last}`);
-    expect([round.outcome, round.result.outcome, await windows(world)]).toEqual([outcome, outcome, before]);
-    const order = ['lease', 'commit', 'reveal'];
-    expect(steps).toEqual(order.slice(0, order.indexOf(last) + 1));
-  });
+  ])(
+    'that ends as %s at the %s changes no score, and asks nothing more of the service',
+    async (outcome, last, answer) => {
+      const [before, steps] = [await windows(world), [] as string[]];
+      const round = await world.play(
+        (step, act) => (steps.push(step), at(last, answer)(step, act)),
+        `challenge-${outcome}-at-${last}`,
+      );
+      expect([round.outcome, round.result.outcome, await windows(world)]).toEqual([outcome, outcome, before]);
+      const order = ['lease', 'commit', 'reveal'];
+      expect(steps).toEqual(order.slice(0, order.indexOf(last) + 1));
+    },
+  );
 
   test('whose replies are lost, and whose feedback fails, is leased once, committed once and scored', async () => {
     const [before, bodies] = [{ ...world.service.challenges.stats }, {} as Record<string, string[]>];
@@ -89,8 +132,15 @@ describe('a round', () => {
     };
     expect((await world.play(intercept, 'challenge-unavailable')).outcome).toBe('unavailable');
     expect((await world.play(intercept, 'challenge-retried')).outcome).toBe('scored');
-    expect(['lease', 'commit', 'reveal'].map((step) => [bodies[step]!.length, new Set(bodies[step]).size])).toEqual(Array(3).fill([5, 1]));
-    expect(world.service.challenges.stats).toEqual({ leased: before.leased + 1, committed: before.committed + 1, revealed: before.revealed + 1, conflicting_commits: 0 });
+    expect(['lease', 'commit', 'reveal'].map((step) => [bodies[step]!.length, new Set(bodies[step]).size])).toEqual(
+      Array(3).fill([5, 1]),
+    );
+    expect(world.service.challenges.stats).toEqual({
+      leased: before.leased + 1,
+      committed: before.committed + 1,
+      revealed: before.revealed + 1,
+      conflicting_commits: 0,
+    });
   });
 
   test('with no language in its lease is Python, and names none to miners', async () => {
@@ -102,7 +152,10 @@ describe('a round', () => {
 
   test('whose reveal keeps failing is tried until the lease expires', async () => {
     world.service.challenges.terms.lifetimeS = 8;
-    const round = await world.play(at('reveal', () => json(503, {})), 'challenge-lease_expired');
+    const round = await world.play(
+      at('reveal', () => json(503, {})),
+      'challenge-lease_expired',
+    );
     expect(round.outcome).toBe('lease_expired');
     expect(round.ended_at).toBeGreaterThan(round.expires_at!);
     world.service.challenges.terms.lifetimeS = TERMS.lifetimeS;
@@ -112,9 +165,16 @@ describe('a round', () => {
     const { id } = await world.play();
     const [before, stats] = [await windows(world), { ...world.service.challenges.stats }];
     const { client, names, temporal } = world.validator;
-    const firstTask = (await world.handleOf(id).fetchHistory()).events!.find((event) => event.workflowTaskCompletedEventAttributes)!;
+    const firstTask = (await world.handleOf(id).fetchHistory()).events!.find(
+      (event) => event.workflowTaskCompletedEventAttributes,
+    )!;
     const workflowExecution = { workflowId: names.challenge(id) };
-    await client.workflowService.resetWorkflowExecution({ namespace: temporal.namespace, workflowExecution, workflowTaskFinishEventId: firstTask.eventId, requestId: 'reset' });
+    await client.workflowService.resetWorkflowExecution({
+      namespace: temporal.namespace,
+      workflowExecution,
+      workflowTaskFinishEventId: firstTask.eventId,
+      requestId: 'reset',
+    });
     expect((await world.handleOf(id).result()).outcome).toBe('scored');
     expect([await windows(world), world.service.challenges.stats]).toEqual([before, stats]);
   });
@@ -138,20 +198,33 @@ describe('a round', () => {
     await until('the pause', async () => (await readPacing(world.db))?.why === PAUSED);
     const [next, before] = [await world.allow(), await windows(world)];
     await world.restart();
-    expect(await assay(['status', ...world.flags])).toMatchObject({ code: 1, stdout: expect.stringMatching(/in 100 years: a Retry-After pause/) });
+    expect(await assay(['status', ...world.flags])).toMatchObject({
+      code: 1,
+      stdout: expect.stringMatching(/in 100 years: a Retry-After pause/),
+    });
     expect([(await latestRounds(world.db, 1))[0]!.id, await windows(world)]).toEqual([id, before]);
     expect((await assay(['rounds', 'resume', ...world.flags])).code).toBe(0);
     expect((await world.ended(next)).outcome).toBe('scored');
     const rounds = world.validator.client.workflow.getHandle(world.validator.names.rounds);
     await recordHistory('rounds-resumed', rounds);
-    await recordHistory('rounds-continued', world.validator.client.workflow.getHandle(rounds.workflowId, (await rounds.describe()).raw.workflowExecutionInfo!.firstRunId!));
+    await recordHistory(
+      'rounds-continued',
+      world.validator.client.workflow.getHandle(
+        rounds.workflowId,
+        (await rounds.describe()).raw.workflowExecutionInfo!.firstRunId!,
+      ),
+    );
   });
 });
 
 describe('dealing', () => {
   let world: World;
   beforeAll(async () => {
-    world = await newWorld({ miners: Array(4).fill('right'), chain: { blockMs: 20 }, values: { DISPATCH_SUBSET_K: '', SCORE_DECAY_NONRESPONDERS: 'false' } });
+    world = await newWorld({
+      miners: Array(4).fill('right'),
+      chain: { blockMs: 20 },
+      values: { DISPATCH_SUBSET_K: '', SCORE_DECAY_NONRESPONDERS: 'false' },
+    });
   });
   const dealt = async () => (await world.play()).entries.map(({ uid }) => uid);
 
@@ -201,7 +274,11 @@ describe('a miner who is still solving', () => {
   async function interrupted(meanwhile?: (askUntil: number) => unknown) {
     release = undefined;
     const id = await world.allow();
-    await until('one answer', async () => release && (await world.db.selectFrom('attempts').select('uid').where('round_id', '=', id).executeTakeFirst()));
+    await until(
+      'one answer',
+      async () =>
+        release && (await world.db.selectFrom('attempts').select('uid').where('round_id', '=', id).executeTakeFirst()),
+    );
     const { ask_until, deadline_s } = await getRound(world.db, id);
     await world.restart({}, () => meanwhile?.(ask_until! - 1000 * deadline_s!));
     return world.ended(id);
@@ -210,14 +287,25 @@ describe('a miner who is still solving', () => {
   test('is asked again after a restart, with the same request id, and timed from the first send', async () => {
     const { entries, frozen_at, dealt_at } = await interrupted();
     expect(asked).toEqual([[expect.any(String)], [asked[1]![0], asked[1]![0]]]);
-    expect(entries.map(({ passed, excuse }) => [passed, excuse])).toEqual([[true, null], [true, null]]);
+    expect(entries.map(({ passed, excuse }) => [passed, excuse])).toEqual([
+      [true, null],
+      [true, null],
+    ]);
     expect(entries[1]!.latency_ms).toBeGreaterThan((frozen_at! - dealt_at!) / 2);
   });
 
   test('is committed but gets no observation if our outage left it less than the deadline', async () => {
     Object.assign(world.service.challenges.terms, { lifetimeS: 50, deadlineS: 30 });
-    const { outcome, entries } = await interrupted((lastFullStart) => until('the full deadline to be lost', () => Date.now() > lastFullStart));
-    expect([outcome, entries.map(({ excuse, payment }) => [excuse, payment])]).toEqual(['scored', [[null, 1], ['short_deadline', null]]]);
+    const { outcome, entries } = await interrupted((lastFullStart) =>
+      until('the full deadline to be lost', () => Date.now() > lastFullStart),
+    );
+    expect([outcome, entries.map(({ excuse, payment }) => [excuse, payment])]).toEqual([
+      'scored',
+      [
+        [null, 1],
+        ['short_deadline', null],
+      ],
+    ]);
     expect(await windows(world)).toEqual([['passed', 'passed'], ['passed'], []]);
   });
 });
@@ -229,12 +317,17 @@ test('silence is a zero, unless the chain and the service were both unreachable'
   onAsked = () => new Promise(() => {});
   expect((await world.play()).entries[1]).toMatchObject({ fault: 'http_status', payment: 0 });
   onAsked = async () => {
-    await until('the other answer', async () => (await world.db.selectFrom('attempts').select('uid').execute()).length === 3);
+    await until(
+      'the other answer',
+      async () => (await world.db.selectFrom('attempts').select('uid').execute()).length === 3,
+    );
     world.node.intercept = () => 'fail';
     await world.service.close();
     await world.miners[1]!.close();
   };
   const id = await world.allow();
-  const attempt = await until('the attempt', () => world.db.selectFrom('attempts').selectAll().where('round_id', '=', id).where('uid', '=', 1).executeTakeFirst());
+  const attempt = await until('the attempt', () =>
+    world.db.selectFrom('attempts').selectAll().where('round_id', '=', id).where('uid', '=', 1).executeTakeFirst(),
+  );
   expect(attempt).toMatchObject({ fault: 'connection', excuse: 'our_outage' });
 });

@@ -15,5 +15,7 @@ test('every workflow has a fixture', () => {
 });
 
 test('a history with another step does not replay', async () => {
-  expect(await replayHistory(JSON.parse(read('challenge-scored.json').replace('"askMiners"', '"bribeMiners"')))).toMatch(/nondeterminism/i);
+  expect(
+    await replayHistory(JSON.parse(read('challenge-scored.json').replace('"askMiners"', '"bribeMiners"'))),
+  ).toMatch(/nondeterminism/i);
 });

@@ -10,20 +10,30 @@ import { recordHistory } from '../support/temporal.js';
 import { until } from '../support/until.js';
 import { newSubnet, newWorld, type World } from '../support/world.js';
 
-const VECTOR = [[0, 65535], [1, 32768]];
+const VECTOR = [
+  [0, 65535],
+  [1, 32768],
+];
 
 /** Gives the first two miners the scores 1 and 0.5, or these. */
 function score(db: Db, { miners }: Pick<World, 'miners'>, payments = [1, 0.5], observations = 4) {
   const entries = (payment: number) => Array(observations).fill({ observedAt: 1, payment });
-  return importHistories(db, payments.map((payment, uid) => ({ uid, hotkey: miners[uid]!.hotkey.address, entries: entries(payment) })));
+  return importHistories(
+    db,
+    payments.map((payment, uid) => ({ uid, hotkey: miners[uid]!.hotkey.address, entries: entries(payment) })),
+  );
 }
 
 const statuses = async (db: Db) => (await latestSubmissions(db, 99)).reverse().map(({ status }) => status);
-const reach = (db: Db, status: string, nth = 0) => until(`submission ${nth + 1} to be ${status}`, async () => (await statuses(db))[nth] === status);
-const skipped = (db: Db, words: string) => until(`a skip for ${words}`, async () => (await readWeightWatch(db))?.skipped?.includes(words));
-const onChain = ({ node, validatorUid }: Pick<World, 'node' | 'validatorUid'>) => node.chain.head.neurons[validatorUid]!.weights;
+const reach = (db: Db, status: string, nth = 0) =>
+  until(`submission ${nth + 1} to be ${status}`, async () => (await statuses(db))[nth] === status);
+const skipped = (db: Db, words: string) =>
+  until(`a skip for ${words}`, async () => (await readWeightWatch(db))?.skipped?.includes(words));
+const onChain = ({ node, validatorUid }: Pick<World, 'node' | 'validatorUid'>) =>
+  node.chain.head.neurons[validatorUid]!.weights;
 const schedule = ({ validator }: World) => validator.client.schedule.getHandle(validator.names.weights);
-const health = async ({ db, validator }: World) => (await readStatus(db, validator.settings)).checks.find(({ name }) => name === 'weights')!;
+const health = async ({ db, validator }: World) =>
+  (await readStatus(db, validator.settings)).checks.find(({ name }) => name === 'weights')!;
 
 async function scoredWorld(options: Parameters<typeof newWorld>[0], prepare?: (world: World) => unknown) {
   const world = await newWorld(options);
@@ -38,7 +48,9 @@ async function scoredWorld(options: Parameters<typeof newWorld>[0], prepare?: (w
 async function record({ validator: { client } }: World, name: string, status?: string) {
   if (!process.env.ASSAY_RECORD_HISTORIES) return;
   await until('a closed run', async () => {
-    for await (const { workflowId, runId } of client.workflow.list({ query: 'WorkflowType = "weights" and ExecutionStatus = "Completed"' })) {
+    for await (const { workflowId, runId } of client.workflow.list({
+      query: 'WorkflowType = "weights" and ExecutionStatus = "Completed"',
+    })) {
       const handle = client.workflow.getHandle(workflowId, runId);
       if ((await handle.result()).status === status) return recordHistory(name, handle).then(() => true);
     }
@@ -49,7 +61,10 @@ test('a commit is reported as committed, then applied; a lost reveal turns healt
   const world = await scoredWorld({ chain: { tempo: 80 } });
   await reach(world.db, 'applied');
   expect(onChain(world)).toEqual(VECTOR);
-  expect(world.logged.map((line) => JSON.parse(line).msg).filter((msg) => msg.startsWith('Weights'))).toEqual(['Weights committed', 'Weights applied']);
+  expect(world.logged.map((line) => JSON.parse(line).msg).filter((msg) => msg.startsWith('Weights'))).toEqual([
+    'Weights committed',
+    'Weights applied',
+  ]);
   expect((await schedule(world).describe()).policies).toMatchObject({ overlap: 'BUFFER_ONE', catchupWindow: 60_000 });
   await record(world, 'weights-committed', 'committed');
   await record(world, 'weights-skipped');
@@ -57,12 +72,17 @@ test('a commit is reported as committed, then applied; a lost reveal turns healt
   world.node.chain.faults.loseReveals = true;
   await world.node.chain.update(world.validatorUid, { weights: [[0, 1]] });
   await until('an unapplied commit', async () => (await statuses(world.db)).includes('unapplied'));
-  expect(await health(world)).toMatchObject({ state: 'fail', detail: expect.stringContaining('committed, but never applied') });
+  expect(await health(world)).toMatchObject({
+    state: 'fail',
+    detail: expect.stringContaining('committed, but never applied'),
+  });
   await world.close();
 });
 
 test('an included failure is named and retried at once; the cadence and the path follow the chain', async () => {
-  const world = await scoredWorld({ chain: { commitReveal: false, blockMs: 20 } }, ({ node }) => node.chain.faults.errors.push('SettingWeightsTooFast'));
+  const world = await scoredWorld({ chain: { commitReveal: false, blockMs: 20 } }, ({ node }) =>
+    node.chain.faults.errors.push('SettingWeightsTooFast'),
+  );
   const { chain } = world.node;
   await reach(world.db, 'applied', 1);
   await chain.configure({ rateLimitBlocks: 400 });
@@ -72,7 +92,11 @@ test('an included failure is named and retried at once; the cadence and the path
   await chain.configure({ rateLimitBlocks: 0, commitReveal: true });
 
   const [third, second, failed] = await latestSubmissions(world.db, 3);
-  expect(failed).toMatchObject({ status: 'failed', reason: 'SettingWeightsTooFast', included_block: expect.any(Number) });
+  expect(failed).toMatchObject({
+    status: 'failed',
+    reason: 'SettingWeightsTooFast',
+    included_block: expect.any(Number),
+  });
   expect(second!.vector).toBe(JSON.stringify(VECTOR));
   expect(third!.included_block! - second!.included_block!).toBeGreaterThanOrEqual(420);
   // No round has run since uid 0 changed hands.
@@ -89,7 +113,8 @@ test('an included failure is named and retried at once; the cadence and the path
 test('a lost reply is settled from the chain, and health turns red once the weights are two intervals old', async () => {
   let sent = 0;
   const world = await scoredWorld({ chain: { commitReveal: false, blockMs: 20 } }, ({ node }) => {
-    node.intercept = (method) => (method === 'author_submitExtrinsic' ? (++sent === 1 ? 'lose_reply' : 'fail') : undefined);
+    node.intercept = (method) =>
+      method === 'author_submitExtrinsic' ? (++sent === 1 ? 'lose_reply' : 'fail') : undefined;
   });
   await reach(world.db, 'applied');
   expect(world.node.chain.history).toHaveLength(1);
@@ -102,13 +127,13 @@ test.each([
   ['every score is zero', [0, 0], 4],
   ['no miner has 4 observations', [1, 1], 3],
 ])('nothing is sent while %s', async (reason, payments, observations) => {
-  const world = await newWorld();
-  await world.restart({}, async () => score(await newLedger(undefined, world.dataDir), world, payments, observations));
-  const since = Date.now();
-  await until('a fresh run', async () => (await readWeightWatch(world.db))!.read_at > since || !!(await schedule(world).trigger()));
-  await skipped(world.db, reason);
-  expect([await statuses(world.db), world.node.chain.history]).toEqual([[], []]);
-  await world.close();
+  const subnet = await newSubnet({ problems: [] });
+  const db = await newLedger(undefined, subnet.dataDir);
+  await score(db, subnet, payments, observations);
+  const validator = startAssay(['run', '--data-dir', subnet.dataDir], subnet.values);
+  await skipped(db, reason);
+  await validator.stop();
+  expect([await statuses(db), subnet.node.chain.history]).toEqual([[], []]);
 });
 
 describe('a validator that is killed', () => {
@@ -139,7 +164,9 @@ describe('a validator that is killed', () => {
     const { subnet, db, run } = await killedAt(moment);
     const second = run();
     await reach(db, 'applied');
-    expect([(await second.stop()).code, await statuses(db), subnet.node.chain.history.length, onChain(subnet)]).toEqual([0, ['applied'], 1, VECTOR]);
+    expect([(await second.stop()).code, await statuses(db), subnet.node.chain.history.length, onChain(subnet)]).toEqual(
+      [0, ['applied'], 1, VECTOR],
+    );
   });
 
   test('before sending does too, though not if it restarts as a dry run', async () => {

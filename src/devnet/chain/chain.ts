@@ -10,7 +10,14 @@ const FIRST_BLOCK = 1000;
 const KEPT_BLOCKS = 4096;
 const FINALITY_LAG_BLOCKS = 2;
 
-const PARAMETERS: Parameters = { rateLimitBlocks: 100, versionKey: 0, minWeights: 1, stakeThresholdRao: 1e9, commitReveal: true, revealPeriod: 1 };
+const PARAMETERS: Parameters = {
+  rateLimitBlocks: 100,
+  versionKey: 0,
+  minWeights: 1,
+  stakeThresholdRao: 1e9,
+  commitReveal: true,
+  revealPeriod: 1,
+};
 
 export type NewNeuron = Pick<LocalNeuron, 'hotkey'> & Partial<LocalNeuron>;
 
@@ -44,7 +51,13 @@ export class LocalChain {
     this.#genesisHash = genesisHash ?? `0x${randomBytes(32).toString('hex')}`;
     this.beaconKey = bls.shortSignatures.getPublicKey(this.#beaconSecret).toHex();
     const epochs = { tempo, lastEpochBlock: FIRST_BLOCK, pendingEpochAt: 0, index: 0, blocksSinceLastStep: 0 };
-    const contents = { neurons: neurons.map((given) => neuronOf(given, 0)), epochs, nonces: {}, commits: [], included: [] };
+    const contents = {
+      neurons: neurons.map((given) => neuronOf(given, 0)),
+      epochs,
+      nonces: {},
+      commits: [],
+      included: [],
+    };
     this.head = { ...PARAMETERS, ...parameters, block: FIRST_BLOCK, specVersion: 1, ...contents };
     this.#blocks.set(FIRST_BLOCK, this.head);
     // It catches up after a stall, since a reveal round is predicted from the block time.
@@ -75,7 +88,10 @@ export class LocalChain {
   /** Returns the node's error if the pool refuses it. */
   submit(transaction: Transaction): { code: number; message: string; data?: string } | undefined {
     const twin = this.#pool.find(({ signer, nonce }) => signer === transaction.signer && nonce === transaction.nonce);
-    if (twin) return twin.hex === transaction.hex ? { code: 1013, message: 'Transaction Already Imported' } : { code: 1014, message: 'Priority is too low' };
+    if (twin)
+      return twin.hex === transaction.hex
+        ? { code: 1013, message: 'Transaction Already Imported' }
+        : { code: 1014, message: 'Priority is too low' };
     const data = poolError(this.head, transaction);
     if (data) return { code: 1010, message: 'Invalid Transaction', data };
     this.#pool.push(transaction);
@@ -91,8 +107,13 @@ export class LocalChain {
   update(uid: number, change: Partial<LocalNeuron>): Promise<void> {
     return this.#inNextBlock((state) => {
       const { hotkey } = change;
-      const neurons = state.neurons.map((n) => ({ ...n, weights: n.weights.map(([to, weight]): [number, number] => [to, hotkey && to === uid ? 0 : weight]) }));
-      neurons[uid] = hotkey ? neuronOf({ ...change, hotkey }, state.block) : { ...(neurons[uid] as LocalNeuron), ...change };
+      const neurons = state.neurons.map((n) => ({
+        ...n,
+        weights: n.weights.map(([to, weight]): [number, number] => [to, hotkey && to === uid ? 0 : weight]),
+      }));
+      neurons[uid] = hotkey
+        ? neuronOf({ ...change, hotkey }, state.block)
+        : { ...(neurons[uid] as LocalNeuron), ...change };
       return { ...state, neurons };
     });
   }
@@ -108,7 +129,9 @@ export class LocalChain {
   #produce(): void {
     const { faults, head } = this;
     this.#pool = this.#pool.filter(({ deathBlock }) => head.block + 1 < deathBlock);
-    const transactions = faults.holdPool ? [] : this.#pool.filter(({ signer, nonce }) => nonce === (head.nonces[signer] ?? 0));
+    const transactions = faults.holdPool
+      ? []
+      : this.#pool.filter(({ signer, nonce }) => nonce === (head.nonces[signer] ?? 0));
     this.#pool = this.#pool.filter((transaction) => !transactions.includes(transaction));
     const produced = nextBlock(head, {
       transactions,

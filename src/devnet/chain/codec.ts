@@ -68,16 +68,22 @@ export class Codec {
     const item = this.#storage.get(key.slice(0, 66));
     if (!item) return null;
     const { type } = item.entry.meta;
-    const args = this.#registry.createType('StorageKey', key).setMeta(item.entry.meta).args.map((arg) => arg.toPrimitive());
+    const args = this.#registry
+      .createType('StorageKey', key)
+      .setMeta(item.entry.meta)
+      .args.map((arg) => arg.toPrimitive());
     return this.#encode((type.isPlain ? type.asPlain : type.asMap.value).toNumber(), item.read(state, args));
   }
 
   runtimeCall(state: State, name: string, input: string): string {
-    if (name === 'Metadata_metadata_versions') return this.#registry.createType('Vec<u32>', [this.#metadata.version]).toHex();
+    if (name === 'Metadata_metadata_versions')
+      return this.#registry.createType('Vec<u32>', [this.#metadata.version]).toHex();
     if (name === 'Metadata_metadata_at_version') return `0x01${u8aToHex(compactAddLength(this.#bytes)).slice(2)}`;
     if (name !== 'SubnetInfoRuntimeApi_get_metagraph') throw new Error(`Exported method ${name} is not found`);
     if (Buffer.from(hexToU8a(input)).readUInt16LE() !== this.netuid) return '0x00';
-    const method = this.#metadata.asLatest.apis.find((api) => api.name.eq('SubnetInfoRuntimeApi'))?.methods.find((m) => m.name.eq('get_metagraph'));
+    const method = this.#metadata.asLatest.apis
+      .find((api) => api.name.eq('SubnetInfoRuntimeApi'))
+      ?.methods.find((m) => m.name.eq('get_metagraph'));
     const column = <T>(cell: (neuron: LocalNeuron) => T): T[] => state.neurons.map(cell);
     return this.#encode(method?.output.toNumber() ?? 0, {
       block: state.block,
@@ -93,12 +99,29 @@ export class Codec {
   /** Undefined unless its signer signed it for this chain, this runtime and its era. */
   transaction(hex: string, state: State, hashOf: (block: number) => string): Transaction | undefined {
     const { era, method, nonce, tip, signer, signature } = this.#registry.createType('Extrinsic', hex);
-    const [birthBlock, deathBlock] = era.isMortalEra ? [era.asMortalEra.birth(state.block), era.asMortalEra.death(state.block)] : [0, Infinity];
-    const chain = { specVersion: state.specVersion, transactionVersion: 1, genesisHash: hashOf(0), blockHash: hashOf(birthBlock) };
-    const payload = this.#registry.createType('ExtrinsicPayload', { method: method.toHex(), era, nonce, tip, ...chain }, { version: 4 }).toU8a({ method: true });
+    const [birthBlock, deathBlock] = era.isMortalEra
+      ? [era.asMortalEra.birth(state.block), era.asMortalEra.death(state.block)]
+      : [0, Infinity];
+    const chain = {
+      specVersion: state.specVersion,
+      transactionVersion: 1,
+      genesisHash: hashOf(0),
+      blockHash: hashOf(birthBlock),
+    };
+    const payload = this.#registry
+      .createType('ExtrinsicPayload', { method: method.toHex(), era, nonce, tip, ...chain }, { version: 4 })
+      .toU8a({ method: true });
     const address = addressOf(signer.value.toU8a());
-    if (!verifySignature(address, payload.length > 256 ? blake2AsU8a(payload) : payload, signature.toU8a())) return undefined;
-    return { hex, signer: address, nonce: nonce.toNumber(), deathBlock, call: method.method, args: method.args.map((arg) => arg.toJSON()) };
+    if (!verifySignature(address, payload.length > 256 ? blake2AsU8a(payload) : payload, signature.toU8a()))
+      return undefined;
+    return {
+      hex,
+      signer: address,
+      nonce: nonce.toNumber(),
+      deathBlock,
+      call: method.method,
+      args: method.args.map((arg) => arg.toJSON()),
+    };
   }
 
   hashOf(extrinsic: string): string {
@@ -114,12 +137,23 @@ export class Codec {
     const variantOf = (pallet: string, kind: 'events' | 'errors', name: string): { index: number; types: number[] } => {
       const type = pallets.find((p) => p.name.eq(pallet))?.[kind].unwrap().type ?? 0;
       const variant = lookup.getSiType(type).def.asVariant.variants.find((v) => v.name.eq(name));
-      return { index: variant?.index.toNumber() ?? 0, types: variant?.fields.map((field) => field.type.toNumber()) ?? [] };
+      return {
+        index: variant?.index.toNumber() ?? 0,
+        types: variant?.fields.map((field) => field.type.toNumber()) ?? [],
+      };
     };
     const event = variantOf('System', 'events', error ? 'ExtrinsicFailed' : 'ExtrinsicSuccess');
-    const values = error ? [{ Module: { index: SUBTENSOR_PALLET, error: [variantOf('SubtensorModule', 'errors', error).index, 0, 0, 0] } }] : [];
+    const values = error
+      ? [{ Module: { index: SUBTENSOR_PALLET, error: [variantOf('SubtensorModule', 'errors', error).index, 0, 0, 0] } }]
+      : [];
     const data = event.types.map((type, n) => hexToU8a(this.#encode(type, values[n])));
     // The phase, the System pallet's event, and no topics.
-    return Buffer.concat([Uint8Array.of(0), bnToU8a(index, { bitLength: 32 }), Uint8Array.of(0, event.index), ...data, Uint8Array.of(0)]);
+    return Buffer.concat([
+      Uint8Array.of(0),
+      bnToU8a(index, { bitLength: 32 }),
+      Uint8Array.of(0, event.index),
+      ...data,
+      Uint8Array.of(0),
+    ]);
   }
 }

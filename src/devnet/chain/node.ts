@@ -21,7 +21,8 @@ export interface LocalNode {
   chain: LocalChain;
   /** How many connections it has ever accepted. */
   connections: number;
-  intercept?: ((method: string, connection: number) => RpcFault | undefined | Promise<RpcFault | undefined>) | undefined;
+  intercept?:
+    ((method: string, connection: number) => RpcFault | undefined | Promise<RpcFault | undefined>) | undefined;
   close(): Promise<void>;
 }
 
@@ -34,7 +35,13 @@ function methodsOf(chain: LocalChain, codec: Codec): Record<string, (...params: 
   const header = (hash?: string): object => {
     const number = chain.numberOf(hash);
     const root = chain.hashOf(number);
-    return { parentHash: chain.hashOf(Math.max(0, number - 1)), number, stateRoot: root, extrinsicsRoot: root, digest: { logs: [] } };
+    return {
+      parentHash: chain.hashOf(Math.max(0, number - 1)),
+      number,
+      stateRoot: root,
+      extrinsicsRoot: root,
+      digest: { logs: [] },
+    };
   };
   const methods = {
     rpc_methods: (): object => ({ methods: Object.keys(methods) }),
@@ -44,8 +51,16 @@ function methodsOf(chain: LocalChain, codec: Codec): Record<string, (...params: 
     chain_getBlockHash: (block?: number | string) => chain.hashOf(Number(block ?? chain.head.block)),
     chain_getFinalizedHead: () => chain.hashOf(chain.finalised),
     chain_getHeader: header,
-    chain_getBlock: (hash?: string) => ({ block: { header: header(hash), extrinsics: at(hash).included.map(({ hex }) => hex) } }),
-    state_getRuntimeVersion: (hash?: string) => ({ specName: 'assay-local', specVersion: at(hash).specVersion, transactionVersion: 1, apis: [METADATA_API] }),
+    chain_getBlock: (hash?: string) => ({
+      block: { header: header(hash), extrinsics: at(hash).included.map(({ hex }) => hex) },
+    }),
+    state_getRuntimeVersion: (hash?: string) => ({
+      specName: 'assay-local',
+      specVersion: at(hash).specVersion,
+      transactionVersion: 1,
+      apis: [METADATA_API],
+    }),
+    // Other clients ask for this as they connect.
     state_subscribeRuntimeVersion: () => 'runtime',
     state_unsubscribeRuntimeVersion: () => true,
     state_call: (name: string, input: string, hash?: string) => codec.runtimeCall(at(hash), name, input),
@@ -88,7 +103,12 @@ export async function startNode({ netuid, metadata = ownMetadata(), ...options }
 
   server.on('connection', (socket) => {
     const connection = ++node.connections;
-    socket.on('error', () => {}).on('message', (text: Buffer) => void answer(socket, connection, text.toString()).catch(() => socket.terminate()));
+    socket
+      .on('error', () => {})
+      .on(
+        'message',
+        (text: Buffer) => void answer(socket, connection, text.toString()).catch(() => socket.terminate()),
+      );
   });
   const node: LocalNode = {
     url: `ws://127.0.0.1:${(server.address() as AddressInfo).port}`,

@@ -19,7 +19,8 @@ const withNeuron = (state: State, uid: number, change: Partial<LocalNeuron>): St
   neurons: state.neurons.map((neuron, n) => (n === uid ? { ...neuron, ...change } : neuron)),
 });
 
-const tooFast = (state: State, { lastUpdate }: LocalNeuron, block: number): boolean => lastUpdate > 0 && block - lastUpdate < state.rateLimitBlocks;
+const tooFast = (state: State, { lastUpdate }: LocalNeuron, block: number): boolean =>
+  lastUpdate > 0 && block - lastUpdate < state.rateLimitBlocks;
 
 /** The pool's reason not to take a transaction, in a node's words. */
 export function poolError(state: State, { signer, nonce, deathBlock, call, args }: Transaction): string | undefined {
@@ -39,7 +40,13 @@ export function poolError(state: State, { signer, nonce, deathBlock, call, args 
   return Number(args[3]) < drandRoundAt(Date.now()) ? custom(15) : undefined;
 }
 
-function setWeights(state: State, uid: number, uids: number[], values: number[], versionKey: number): State | DispatchError {
+function setWeights(
+  state: State,
+  uid: number,
+  uids: number[],
+  values: number[],
+  versionKey: number,
+): State | DispatchError {
   if (uids.length !== values.length) return 'WeightVecNotEqualSize';
   if (versionKey < state.versionKey) return 'IncorrectWeightVersionKey';
   if (!state.neurons[uid]?.validatorPermit) return 'NeuronNoValidatorPermit';
@@ -58,7 +65,9 @@ function dispatch(state: State, { signer, call, args }: Transaction): State | Di
   if (call === 'serveAxon') {
     const [, , ip, port, ipType] = args as [number, number, string, number, number];
     const bytes = bnToU8a(BigInt(ip), { bitLength: ipType === 4 ? 32 : 128, isLe: false });
-    return withNeuron(state, uid, { axon: { ip: ipaddr.fromByteArray([...bytes]).toString(), port, block: state.block } });
+    return withNeuron(state, uid, {
+      axon: { ip: ipaddr.fromByteArray([...bytes]).toString(), port, block: state.block },
+    });
   }
   const updated = withNeuron(state, uid, { lastUpdate: state.block });
   if (call === 'setMechanismWeights') {
@@ -71,8 +80,12 @@ function dispatch(state: State, { signer, call, args }: Transaction): State | Di
   if (!state.commitReveal) return 'CommitRevealDisabled';
   if (version !== 4) return 'IncorrectCommitRevealVersion';
   if (tooFast(state, neuron, state.block)) return 'CommittingWeightsTooFast';
-  if (state.commits.filter((c) => c.hotkey === signer && c.epoch === epoch).length >= MAX_COMMITS_PER_EPOCH) return 'TooManyUnrevealedCommits';
-  return { ...updated, commits: [...state.commits, { hotkey: signer, epoch, round, ciphertext: Buffer.from(commit.slice(2), 'hex') }] };
+  if (state.commits.filter((c) => c.hotkey === signer && c.epoch === epoch).length >= MAX_COMMITS_PER_EPOCH)
+    return 'TooManyUnrevealedCommits';
+  return {
+    ...updated,
+    commits: [...state.commits, { hotkey: signer, epoch, round, ciphertext: Buffer.from(commit.slice(2), 'hex') }],
+  };
 }
 
 /** Whatever is wrong with a commit, it is dropped in silence. */
@@ -103,7 +116,10 @@ export function nextBlock(parent: State, { transactions, open, forcedError }: Bl
   for (const commit of parent.commits) {
     const lateBy = state.epochs.index - (commit.epoch + state.revealPeriod);
     if (lateBy < 0 || (lateBy === 0 && commit.round > drandRoundAt(Date.now()))) continue;
-    state = { ...(lateBy === 0 ? reveal(state, commit, open) : state), commits: state.commits.filter((other) => other !== commit) };
+    state = {
+      ...(lateBy === 0 ? reveal(state, commit, open) : state),
+      commits: state.commits.filter((other) => other !== commit),
+    };
   }
 
   for (const transaction of transactions) {

@@ -62,8 +62,24 @@ export async function createRegistryTables(db: Migrating, dialect: Dialect): Pro
   await execute(db, TABLES);
   for (const table of ['contracts', 'fixtures', 'runtimes']) await appendOnly(db, dialect, table);
   const table = 'implementations';
-  const immutable = ['id', 'contract_id', 'stage_key', 'version_number', 'kind', 'pinned', 'content_hash', 'source', 'created_by', 'created_at'];
-  await refuse(db, dialect, { name: 'implementations_no_delete', table, on: 'delete', message: 'an implementation is never deleted' });
+  const immutable = [
+    'id',
+    'contract_id',
+    'stage_key',
+    'version_number',
+    'kind',
+    'pinned',
+    'content_hash',
+    'source',
+    'created_by',
+    'created_at',
+  ];
+  await refuse(db, dialect, {
+    name: 'implementations_no_delete',
+    table,
+    on: 'delete',
+    message: 'an implementation is never deleted',
+  });
   await refuse(db, dialect, {
     name: 'implementations_immutable',
     table,

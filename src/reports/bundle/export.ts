@@ -15,7 +15,14 @@ export async function bundleOf(db: Db, round: Round, history: string): Promise<B
   const implementation = await getImplementation(db, gradedBy);
   const responses: Bundle['responses'] = [];
   for (const { uid, hotkey, body_hash, headers, error, latency_ms } of entries) {
-    responses.push({ uid, hotkey, body: body_hash ? await text(body_hash) : '', headers: JSON.parse(headers ?? '{}') as Record<string, string>, error, latency_ms });
+    responses.push({
+      uid,
+      hotkey,
+      body: body_hash ? await text(body_hash) : '',
+      headers: JSON.parse(headers ?? '{}') as Record<string, string>,
+      error,
+      latency_ms,
+    });
   }
   return {
     ...FORMAT,

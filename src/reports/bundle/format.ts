@@ -18,7 +18,16 @@ const Bundle = z.object({
   policy: z.record(z.string(), z.unknown()),
   lease: z.string(),
   responses: z
-    .array(z.object({ uid: z.int(), hotkey: z.string(), body: z.string(), headers: Strings, error: z.string(), latency_ms: z.number() }))
+    .array(
+      z.object({
+        uid: z.int(),
+        hotkey: z.string(),
+        body: z.string(),
+        headers: Strings,
+        error: z.string(),
+        latency_ms: z.number(),
+      }),
+    )
     .max(MAX_SUBMISSIONS),
   receipt: z.string(),
   cases: z.string(),
@@ -27,7 +36,13 @@ const Bundle = z.object({
     content_hash: z.string(),
     runtime: z.object({ kind: z.literal('container'), image_ref: z.string(), image_digest: z.string() }),
     entrypoint: z.array(z.string()),
-    limits: z.object({ vcpu: z.int(), memory_mb: z.int(), disk_mb: z.int(), timeout_seconds: z.int(), network: z.literal('none') }),
+    limits: z.object({
+      vcpu: z.int(),
+      memory_mb: z.int(),
+      disk_mb: z.int(),
+      timeout_seconds: z.int(),
+      network: z.literal('none'),
+    }),
   }),
   harness: Strings,
   /** `marks` has one character for each case that ran. */

@@ -25,7 +25,10 @@ export async function overviewPage(db: Db, status: Status): Promise<Content[]> {
     health(status),
     headlines(status, standings),
     columns(
-      card('Pass rate', bars(passRates, 'ok', 1, (rate) => percent(rate, 0))),
+      card(
+        'Pass rate',
+        bars(passRates, 'ok', 1, (rate) => percent(rate, 0)),
+      ),
       card('Grading time, reveal to scores', bars(gradingMs, 'accent', ceiling(gradingMs), duration)),
     ),
     columns(card('Latest rounds', roundTable(latest, status.now)), card('Weight submissions', submissionTable(status))),
@@ -68,12 +71,24 @@ function headlines({ now, last_scored: last, next_lease: next, weights }: Status
 function roundTable(rounds: RoundRow[], now: number): Html {
   return table(
     ['round', 'opened', 'outcome', 'reason'],
-    rounds.map((round) => [roundLink(round.id), relative(round.opened_at, now), outcomeDot(round), prose(round.reason)]),
+    rounds.map((round) => [
+      roundLink(round.id),
+      relative(round.opened_at, now),
+      outcomeDot(round),
+      prose(round.reason),
+    ]),
     'No round yet.',
   );
 }
 
-const SUBMISSION_TONES = { signed: 'accent', committed: 'accent', applied: 'ok', superseded: 'idle', unapplied: 'fail', failed: 'fail' };
+const SUBMISSION_TONES = {
+  signed: 'accent',
+  committed: 'accent',
+  applied: 'ok',
+  superseded: 'idle',
+  unapplied: 'fail',
+  failed: 'fail',
+};
 
 function submissionTable({ weights, now }: Status): Html {
   const rows = weights.submissions.map(({ created_at, status, included_block, miners, reason }) => [
@@ -82,13 +97,19 @@ function submissionTable({ weights, now }: Status): Html {
     included_block,
     prose(reason ?? plural(miners, 'miner')),
   ]);
-  return table(['sent', 'status', 'block', 'detail'], rows, `None yet${weights.skipped ? `: ${weights.skipped}` : ''}.`);
+  return table(
+    ['sent', 'status', 'block', 'detail'],
+    rows,
+    `None yet${weights.skipped ? `: ${weights.skipped}` : ''}.`,
+  );
 }
 
 function leaderboard(standings: Standing[]): Html {
   const history = ({ window }: Standing): Html => {
     const recent = window.slice(-OBSERVATIONS_DRAWN);
-    const tones = recent.map(({ payment, reason }) => (payment > 0 ? 'ok' : reason === 'not_serving' ? 'idle' : 'fail'));
+    const tones = recent.map(({ payment, reason }) =>
+      payment > 0 ? 'ok' : reason === 'not_serving' ? 'idle' : 'fail',
+    );
     const label = `${tones.filter((tone) => tone === 'ok').length} of the last ${tones.length} paid`;
     return strip([...Array<string>(OBSERVATIONS_DRAWN - tones.length).fill('empty'), ...tones], label, 7);
   };

@@ -9,7 +9,10 @@ const GRID_WIDTH = 480;
 
 export function outcomeDot({ outcome, phase }: RoundRow): Html {
   if (!outcome) return dot('accent', `${phase}…`);
-  return dot(outcome === 'scored' ? 'ok' : outcome === 'paced' || outcome === 'empty' ? 'idle' : 'fail', spaced(outcome));
+  return dot(
+    outcome === 'scored' ? 'ok' : outcome === 'paced' || outcome === 'empty' ? 'idle' : 'fail',
+    spaced(outcome),
+  );
 }
 
 export function roundPage(round: RoundReport, workflowUrl: string | undefined): Content[] {

@@ -14,7 +14,12 @@ export async function openGrader(language: Language, given: Settings): Promise<G
   const runtime = BUILTINS[language].runtime(settings);
   if (!runtime) throw new UsageError(`EXECUTOR: grading ${language} needs Docker.`);
   const backend = await openBackend(settings, randomUUID());
-  const grader = new Grader(BUILTINS[language], runtime, backend, capacityOf(runtime, settings.VALIDATOR_VERIFY_CONCURRENCY));
+  const grader = new Grader(
+    BUILTINS[language],
+    runtime,
+    backend,
+    capacityOf(runtime, settings.VALIDATOR_VERIFY_CONCURRENCY),
+  );
   const problem = await grader.probe();
   if (!problem) return grader;
   await grader.close();

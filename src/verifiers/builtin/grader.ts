@@ -6,7 +6,7 @@ import { messageOf } from '../../rules/errors.js';
 import { printable } from '../../rules/text.js';
 import { CASE_STATUSES, type CaseStatus, summarise, type Verdict } from '../../rules/verdict.js';
 import type { Backend } from '../../sandbox/backend.js';
-import { type Frame, frames, type Runtime, Supervised } from '../../sandbox/supervised.js';
+import { type Abortable, type Frame, frames, type Runtime, Supervised } from '../../sandbox/supervised.js';
 import type { Builtin } from './builtin.js';
 
 const MAX_DETAIL_BYTES = 2000;
@@ -76,7 +76,8 @@ export class Grader {
     if (this.#staged.size >= this.capacity.staged || this.#staged.has(key)) return;
     const staged: Staged = { code, claimed: false };
     this.#staged.set(key, staged);
-    const start = (): unknown => staged.claimed || (staged.started = this.#start(code, this.#closing.signal).catch(() => undefined));
+    const start = (): unknown =>
+      staged.claimed || (staged.started = this.#start(code, this.#closing.signal).catch(() => undefined));
     await this.#stagingTurns(() => this.#slots(start));
   }
 
@@ -104,7 +105,9 @@ export class Grader {
     // It takes no slot, so that slow candidates cannot hold it up.
     const verdict = await this.#track(this.#run(undefined, this.builtin.probe.code, this.builtin.probe.suite, {}));
     const { result, reason } = summarise(verdict);
-    return result === 'verified' ? undefined : printable(`${result === 'error' ? '' : `${reason} `}${verdict.detail ?? ''}`.trim() || reason, 400);
+    return result === 'verified'
+      ? undefined
+      : printable(`${result === 'error' ? '' : `${reason} `}${verdict.detail ?? ''}`.trim() || reason, 400);
   }
 
   /** Removes every sandbox that this grader started. */
@@ -120,7 +123,7 @@ export class Grader {
     return work.finally(() => this.#unfinished.delete(work));
   }
 
-  async #start(code: string, signal: AbortSignal): Promise<Supervised> {
+  async #start(code: string, signal: Abortable): Promise<Supervised> {
     signal.throwIfAborted();
     return Supervised.start(this.backend, this.runtime, code, signal);
   }
@@ -132,7 +135,8 @@ export class Grader {
   }
 
   #statusOf({ status, payload }: Frame, testCase: Case, accepted: Encoded['accepted'], index: number): CaseStatus {
-    if (status !== 'value') return status !== 'passed' && Object.hasOwn(CASE_STATUSES, status) ? (status as CaseStatus) : 'sandbox_error';
+    if (status !== 'value')
+      return status !== 'passed' && Object.hasOwn(CASE_STATUSES, status) ? (status as CaseStatus) : 'sandbox_error';
     if (accepted[index]?.equals(payload)) return 'passed';
     const judged = this.builtin.judge(payload, testCase);
     if (judged === 'passed') accepted[index] = Buffer.from(payload);
@@ -141,7 +145,10 @@ export class Grader {
 
   async #run(warm: Supervised | undefined, code: string, suite: Suite, options: GradeOptions): Promise<Verdict> {
     const { allCases = false } = options;
-    const signal = AbortSignal.any([this.#closing.signal, ...(options.signal ? [options.signal] : [])]);
+    // Not `AbortSignal.any`, which leaves a trace on the long-lived signal for every program.
+    const signal = {
+      throwIfAborted: () => [this.#closing.signal, options.signal].forEach((one) => one?.throwIfAborted()),
+    };
     const { inputs, accepted } = this.#encode(suite);
     const verdict: Verdict = { statuses: [], numTests: suite.tests.length };
     let sandbox: Supervised | undefined;

@@ -24,7 +24,15 @@ export const python: Builtin = {
     'It is verified only if every case passes. The first failure decides otherwise: a wrong value, an exception ' +
     'or a compile error refutes it, and an exhausted limit is inconclusive.',
   fixtures: {
-    exact_values: { ...example(IDENTITY, ['[9007199254740993]', '9007199254740993'], ['[1.0]', '1'], ['[{"a":1,"b":[null]}]', '{"b":[null],"a":1}']), expected: 'verified' },
+    exact_values: {
+      ...example(
+        IDENTITY,
+        ['[9007199254740993]', '9007199254740993'],
+        ['[1.0]', '1'],
+        ['[{"a":1,"b":[null]}]', '{"b":[null],"a":1}'],
+      ),
+      expected: 'verified',
+    },
     fresh_state: { ...example(COUNTER, ['[]', '1'], ['[]', '1']), expected: 'verified' },
     dataclass: { ...example(DATACLASS, ['[3]', '3']), expected: 'verified' },
     last_case_wrong: { ...example(IDENTITY, ['[1]', '1'], ['[2]', '3']), expected: 'refuted' },

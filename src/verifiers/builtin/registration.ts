@@ -11,11 +11,18 @@ import { PYTHON_FLAGS, type Runtime } from '../../sandbox/supervised.js';
 import { contentHashOf, digestOf, type Pinned, storeImplementation } from '../record.js';
 import type { Builtin } from './builtin.js';
 
-export const stageIdOf = ({ contractId, language }: Builtin): StageId => ({ contract_id: contractId, stage_key: `${language}_cases` });
+export const stageIdOf = ({ contractId, language }: Builtin): StageId => ({
+  contract_id: contractId,
+  stage_key: `${language}_cases`,
+});
 
 function harnessOf({ judgeSources }: Builtin, { sources, ...runtime }: Runtime): Record<string, string> {
   const supervisor = Object.entries(sources).map(([name, source]) => [`sandbox/supervisor/${name}.py`, source]);
-  return { ...(Object.fromEntries(supervisor) as Record<string, string>), ...judgeSources, 'runtime.json': JSON.stringify(runtime) };
+  return {
+    ...(Object.fromEntries(supervisor) as Record<string, string>),
+    ...judgeSources,
+    'runtime.json': JSON.stringify(runtime),
+  };
 }
 
 /** The record holds whole numbers within the schema's bounds. `runtime.json` in the harness has the exact limits. */
@@ -32,7 +39,9 @@ function pinnedOf(builtin: Builtin, runtime: Runtime): Pinned {
       timeout_seconds: Math.ceil(runtime.deadlineS),
       network: 'none',
     },
-    harness: Object.fromEntries(Object.entries(harnessOf(builtin, runtime)).map(([name, source]) => [name, sha256(source)])),
+    harness: Object.fromEntries(
+      Object.entries(harnessOf(builtin, runtime)).map(([name, source]) => [name, sha256(source)]),
+    ),
   };
 }
 
@@ -56,10 +65,16 @@ export function registerBuiltin(db: Db, builtin: Builtin, runtime: Runtime): Pro
     const versions = await listImplementations(tx, stage);
     const ours = versions.findLast(({ content_hash }) => content_hash === hash);
     if (ours?.yanked_at) {
-      throw new UsageError(`This build's ${builtin.language} grader, ${ours.id}, was yanked. Upgrade Assay, or pin another image.`);
+      throw new UsageError(
+        `This build's ${builtin.language} grader, ${ours.id}, was yanked. Upgrade Assay, or pin another image.`,
+      );
     }
     if (ours && ours.version_number >= ((await currentImplementation(tx, stage))?.version_number ?? 0)) return ours;
     for (const source of Object.values(harnessOf(builtin, runtime))) await putBlob(tx, REGISTRY, source);
-    return storeImplementation(tx, { ...stage, kind: 'builtin' }, pinnedOf(builtin, runtime), { source_uri: null, source_revision: null, license: 'MIT' });
+    return storeImplementation(tx, { ...stage, kind: 'builtin' }, pinnedOf(builtin, runtime), {
+      source_uri: null,
+      source_revision: null,
+      license: 'MIT',
+    });
   });
 }

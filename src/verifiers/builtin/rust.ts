@@ -14,7 +14,11 @@ const example = (body: string, ...cases: [stdin: string, expected: string][]): E
   code: `fn main() { ${body} }\n`,
   suite: {
     entrypoint: 'main',
-    tests: cases.map(([stdin, expected]) => ({ args: JSON.stringify([stdin]), kwargs: '{}', expected: JSON.stringify(expected) })),
+    tests: cases.map(([stdin, expected]) => ({
+      args: JSON.stringify([stdin]),
+      kwargs: '{}',
+      expected: JSON.stringify(expected),
+    })),
   },
 });
 
@@ -25,9 +29,12 @@ const isText = (value: ExactValue | undefined, maxBytes: number): boolean =>
 
 function flawOf(testCase: Case): string | undefined {
   const args = parseExact(testCase.args) as ExactValue[];
-  if (args.length !== 1 || !isText(args[0], MAX_STDIN_BYTES)) return `one string of up to ${MAX_STDIN_BYTES} bytes in args`;
+  if (args.length !== 1 || !isText(args[0], MAX_STDIN_BYTES))
+    return `one string of up to ${MAX_STDIN_BYTES} bytes in args`;
   if ((parseExact(testCase.kwargs) as Map<string, ExactValue>).size > 0) return 'empty kwargs';
-  return isText(parseExact(testCase.expected), MAX_EXPECTED_BYTES) ? undefined : `a string of up to ${MAX_EXPECTED_BYTES} bytes as expected`;
+  return isText(parseExact(testCase.expected), MAX_EXPECTED_BYTES)
+    ? undefined
+    : `a string of up to ${MAX_EXPECTED_BYTES} bytes as expected`;
 }
 
 export const rust: Builtin = {
@@ -54,7 +61,12 @@ export const rust: Builtin = {
       : {
           image: settings.RUST_DOCKER_IMAGE,
           sources: supervisorSources('rust'),
-          limits: { memoryBytes: 2 * 2 ** 30, cpus: settings.DOCKER_CPUS, pids: settings.DOCKER_PIDS_LIMIT, scratchBytes: 256 * 2 ** 20 },
+          limits: {
+            memoryBytes: 2 * 2 ** 30,
+            cpus: settings.DOCKER_CPUS,
+            pids: settings.DOCKER_PIDS_LIMIT,
+            scratchBytes: 256 * 2 ** 20,
+          },
           deadlineS: settings.PER_TEST_TIMEOUT_S,
         },
   checkCases(entrypoint, cases) {
