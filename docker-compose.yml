@@ -119,3 +119,9 @@ volumes:
   postgres:
   validator:
   grader:
+
+networks:
+  # Without IPv6 here, a miner with an IPv6 axon could not be reached.
+  default:
+    enable_ipv6: true
+    ipam: { config: [{ subnet: 'fd5a:55a7:1::/64' }] }

@@ -11,7 +11,8 @@ import { callMiner, type Exchange, PAST_DEADLINE } from '../transport/miner.js';
 import { OutageWatch, reachOf } from './outage.js';
 import { type Ended, leasedStep, type Validator } from './validator.js';
 
-const UNANSWERED: Fault[] = ['send_timeout', 'deadline', 'connection'];
+/** What our being offline can cause. A reply that is held up until we are back arrives stale. */
+const OUTAGE_FAULTS: Fault[] = ['send_timeout', 'deadline', 'connection', 'clock_skew'];
 
 export interface Asked {
   /** The uids whose responses were accepted. */
@@ -97,5 +98,7 @@ async function excuseFor(exchange: Exchange, sentAt: number, outages: OutageWatc
   if (!('fault' in exchange.answer)) return undefined;
   if (exchange.outOfResources) return 'local_resources';
   if (outages.stalledSince(sentAt)) return 'our_outage';
-  return UNANSWERED.includes(exchange.answer.fault) && (await outages.offlineSince(sentAt)) ? 'our_outage' : undefined;
+  return OUTAGE_FAULTS.includes(exchange.answer.fault) && (await outages.offlineSince(sentAt))
+    ? 'our_outage'
+    : undefined;
 }

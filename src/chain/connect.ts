@@ -8,10 +8,16 @@ import { type Axon, type Metagraph, readMetagraph } from './metagraph.js';
 import { beaconKeyOf, type ChainSettings, endpointsOf, MAINNET_GENESIS } from './networks.js';
 import { readSubnet, type Subnet } from './subnet.js';
 
+/** A node that is not an archive cannot describe older blocks. */
+const PRUNED_AFTER_BLOCKS = 256;
+const STALLED_AFTER_BLOCKS = 10;
+
 /** What became of a transaction. */
 export type Fate = Inclusion | 'undecided' | 'expired' | 'displaced';
 
 export class Chain implements Network {
+  #head = { block: -1, seenAt: 0 };
+
   private constructor(
     private readonly link: Link,
     readonly netuid: number,
@@ -45,12 +51,23 @@ export class Chain implements Network {
     return this.link.call((api) => api.rpc.system.health()).then(Boolean, () => false);
   }
 
-  metagraph(): Promise<Metagraph> {
-    return this.link.call(async (api) => readMetagraph(await api.at(await api.rpc.chain.getBlockHash()), this.netuid));
+  async metagraph(): Promise<Metagraph> {
+    return this.#advancing(
+      await this.link.call(async (api) => readMetagraph(await api.at(await api.rpc.chain.getBlockHash()), this.netuid)),
+    );
   }
 
-  subnet(hotkey: string): Promise<Subnet> {
-    return this.link.call((api) => readSubnet(api, this.netuid, hotkey));
+  async subnet(hotkey: string): Promise<Subnet> {
+    return this.#advancing(await this.link.call((api) => readSubnet(api, this.netuid, hotkey)));
+  }
+
+  /** A node that has lost sync still answers, and weights would never come due on it. */
+  #advancing<T extends Metagraph>(state: T): T {
+    if (state.block > this.#head.block) this.#head = { block: state.block, seenAt: performance.now() };
+    if (performance.now() - this.#head.seenAt <= Math.max(STALLED_AFTER_BLOCKS * this.blockMs, this.link.callLimitMs))
+      return state;
+    this.link.reset();
+    throw new Error(`the node is stuck at block ${state.block}`);
   }
 
   async sign(call: Call, hotkey: Hotkey, at: Subnet): Promise<Signed> {
@@ -110,6 +127,3 @@ export class Chain implements Network {
     this.link.close();
   }
 }
-
-/** A node that is not an archive cannot describe older blocks. */
-const PRUNED_AFTER_BLOCKS = 256;

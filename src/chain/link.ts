@@ -39,7 +39,7 @@ export class Link {
 
   constructor(
     private readonly endpoints: string[],
-    private readonly callLimitMs = CALL_LIMIT_MS,
+    readonly callLimitMs = CALL_LIMIT_MS,
   ) {}
 
   async call<T>(work: (api: ApiPromise) => Promise<T>): Promise<T> {

@@ -6,7 +6,7 @@ import { getImplementation, type Implementation, listImplementations } from '../
 import { plural } from '../reports/format.js';
 import { messageOf, UsageError } from '../rules/errors.js';
 import { loadFixtures, registerPackage } from '../verifiers/package.js';
-import { recordOf } from '../verifiers/record.js';
+import { recordOf } from '../ledger/records.js';
 import { withWorkbench } from '../workers/workbench.js';
 import { type CommonOptions, type Context, withLedger } from './context.js';
 import { fields, report } from './print.js';

@@ -8,7 +8,7 @@ import { plural } from '../reports/format.js';
 import { UsageError } from '../rules/errors.js';
 import { type Diff, diff as diffSides, type Side } from '../verifiers/diff.js';
 import { type InputFiles, stageOf, storeInputs } from '../verifiers/inputs.js';
-import { runRecordOf } from '../verifiers/record.js';
+import { runRecordOf } from '../ledger/records.js';
 import { withWorkbench, type Workbench } from '../workers/workbench.js';
 import { type CommonOptions, withLedger } from './context.js';
 import { fields, report, table } from './print.js';

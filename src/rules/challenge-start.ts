@@ -40,7 +40,7 @@ export function challengeStart(input: ChallengeInput): ChallengeStart {
     args: [input],
     staticSummary: `Round ${input.roundId}: lease, deal, ask, commit, reveal, grade, score`,
     workflowTaskTimeout: WORKFLOW_TASK_TIMEOUT_MS,
-    // A run that is stuck, or that slept through an outage, is replaced by one that goes on from the ledger.
-    workflowExecutionTimeout: 2 * 3_600_000,
+    // Slow programs on 1,000 cases can rightly take hours. A run that is stuck is replaced by one that goes on from the ledger.
+    workflowExecutionTimeout: 24 * 3_600_000,
   };
 }

@@ -10,7 +10,7 @@ import { deadline, type Engine } from '../sandbox/engine.js';
 import { type Job, runJob } from '../sandbox/job.js';
 import { SECTIONS } from './inputs.js';
 import { CHECKER_PATH } from './package.js';
-import { pinnedOf } from './record.js';
+import { pinnedOf } from '../ledger/records.js';
 
 const MIB = 2 ** 20;
 const PIDS = 512;

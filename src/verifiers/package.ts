@@ -18,7 +18,7 @@ import { UsageError } from '../rules/errors.js';
 import { printable } from '../rules/text.js';
 import { BUILTINS } from './builtin/index.js';
 import { type InputFiles, readRegularFile, SECTIONS, stageOf, storeInputs, within } from './inputs.js';
-import { digestOf, type Pinned, storeImplementation } from './record.js';
+import { digestOf, type Pinned, storeImplementation } from '../ledger/records.js';
 
 const MAX_PROGRAM_BYTES = 256 * 1024;
 const MAX_MANIFEST_BYTES = 2 ** 20;

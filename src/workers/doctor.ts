@@ -1,4 +1,6 @@
 // Pre-flight checks. None of them spends a lease, signs a transaction or binds the ledger.
+import { isIPv6 } from 'node:net';
+import { networkInterfaces } from 'node:os';
 import { whyRefused } from '../chain/calls.js';
 import { Chain } from '../chain/connect.js';
 import { loadHotkey } from '../chain/wallet.js';
@@ -80,6 +82,15 @@ async function examineValidator({ settings, values }: Examined, check: Examine):
       chain = await Chain.connect(settings);
       if (chain.isMainnet) checkMainnetSettings(settings);
       const { block, neurons } = await chain.metagraph();
+      const ipv6 = neurons.filter(({ axon }) => axon && isIPv6(axon.ip)).length;
+      const routable = Object.values(networkInterfaces())
+        .flat()
+        .some((face) => face?.family === 'IPv6' && !face.internal && !face.scopeid);
+      if (ipv6 > 0 && !routable)
+        return warn(
+          `${ipv6} miners serve on IPv6, and this host has no IPv6 address`,
+          'Give it one, or they will all get zeros.',
+        );
       return ok(
         `${chain.isMainnet ? 'mainnet' : 'not mainnet'}, block ${block}; subnet ${settings.NETUID} has ${neurons.length} uids`,
       );

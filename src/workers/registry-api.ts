@@ -4,7 +4,7 @@ import { findBlob } from '../ledger/blobs.js';
 import type { Db } from '../ledger/db.js';
 import { findImplementation, getImplementation, listImplementations } from '../ledger/implementations.js';
 import { findRun, latestRuns } from '../ledger/verifications.js';
-import { pinnedOf, recordOf, runRecordOf } from '../verifiers/record.js';
+import { pinnedOf, recordOf, runRecordOf } from '../ledger/records.js';
 
 const RUNS_LISTED = 200;
 

@@ -18,8 +18,6 @@ import { retryConformance } from '../ledger/implementations.js';
 import { openLedger } from '../ledger/open.js';
 import { refuseUnimportedScores } from '../reports/switching.js';
 import { messageOf, UsageError } from '../rules/errors.js';
-import type { Log } from '../settings/log.js';
-import type { Settings } from '../settings/schema.js';
 import { ProblemService } from '../transport/service.js';
 import { BUILTINS } from '../verifiers/builtin/index.js';
 import { registerBuiltin } from '../verifiers/builtin/registration.js';

@@ -33,6 +33,8 @@ export function installRuntime(log: Log): void {
   if (installed) return;
   Runtime.install({
     logger: new DefaultLogger('WARN', ({ level, message, meta = {} }) => {
+      // A grader's workers are meant to have none.
+      if (message.startsWith('No workflows registered')) return;
       const fields = { workflow: meta.workflowId, activity: meta.activityType, attempt: meta.attempt };
       const cause = meta.error === undefined ? '' : `: ${messageOf(meta.error)}`;
       runtimeLog?.[level === 'ERROR' ? 'error' : 'warn'](fields, `${message}${cause}`);

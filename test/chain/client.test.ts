@@ -144,6 +144,21 @@ describe('the connection', () => {
     expect([first, stranger, second].map(({ connections }) => connections)).toEqual([1, 1, 1]);
   });
 
+  test('to a node that answers but has stopped advancing is given up too', async () => {
+    const stuck = await newNode();
+    const { chain } = await connect([stuck, await newNode({ genesisHash: stuck.chain.hashOf(0) })], 5000);
+    stuck.chain.close();
+    expect(
+      await until('a refusal', () =>
+        chain.metagraph().then(
+          () => '',
+          ({ message }) => message,
+        ),
+      ),
+    ).toContain('stuck at block');
+    expect((await chain.metagraph()).block).toBeGreaterThan(stuck.chain.head.block);
+  });
+
   test('is replaced after three failures of any kind', async () => {
     const node = await newNode();
     const { chain } = await connect([node]);

@@ -72,6 +72,11 @@ const EVERYWHERE: Row[] = [
   ],
   ['is a memory bomb', 'x = []\nwhile n == 0: x.append(b"x" * (1 << 24))\nreturn True', 'M.'],
   ['is a fork bomb', 'while n == 0: refused(os.fork)\nreturn True', 'T.'],
+  [
+    'makes its own children wait for a CPU, and then sleeps',
+    'os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])\nfor _ in range(30):\n    if not os.fork(): burn(0.02); os._exit(0)\ntime.sleep(12)\nreturn True',
+    'T',
+  ],
   ['sleeps', 'time.sleep(2.6 if n == 0 else 0.5)\nreturn True', 'T.'],
   [
     'spreads 4 s over four processes',

@@ -143,6 +143,23 @@ describeWithDocker('the SAT example, beside a running validator', () => {
     );
   });
 
+  test('agrees with a second version of itself on given files', async () => {
+    const next = (await verifier(world.flags, 'register', sat, ...RUNTIME)).json;
+    const files = [
+      '--artifact',
+      `assignment=${join(sat, 'fixtures', 'satisfying.sol')}`,
+      '--reference',
+      `formula=${join(sat, 'fixtures', 'small.cnf')}`,
+    ];
+    expect(await verifier(world.flags, 'diff', record.id, next.id, ...files)).toMatchObject({
+      code: 0,
+      json: { compared: 1, disagreements: [] },
+    });
+    const { client } = world.validator;
+    for await (const { workflowId } of client.workflow.list({ query: 'WorkflowType = "differential"' }))
+      await recordHistory('differential', client.workflow.getHandle(workflowId));
+  });
+
   describeWithOutsideData('on solver output', () => {
     test('gives every expected answer', async () => {
       const pairs: any[] = JSON.parse(readFileSync(outsideData('sat', 'expected.json'), 'utf8'));

@@ -101,7 +101,7 @@ say("verified", score=0.5)`);
       'verified',
       'output_dropped',
     ],
-  ])('that %s', async (_, script, result, reason, limits) => {
+  ])('that %s', async (_, script, result, reason, limits = {}) => {
     expect(await execute(script, limits)).toEqual({ result, reason, score: null, backend: 'docker', evidence: {} });
   });
 

@@ -18,7 +18,7 @@ import { packagePath } from '../../src/settings/paths.js';
 import { BUILTINS } from '../../src/verifiers/builtin/index.js';
 import { registerBuiltin } from '../../src/verifiers/builtin/registration.js';
 import { loadFixtures, registerPackage } from '../../src/verifiers/package.js';
-import { recordOf } from '../../src/verifiers/record.js';
+import { recordOf } from '../../src/ledger/records.js';
 import { describeOnEachStore, newLedger } from '../support/ledger.js';
 import { describeWithOutsideData, outsideData } from '../support/parts.js';
 import { fixture, folderOf, MANIFEST, packageOf } from '../support/registry.js';
@@ -185,7 +185,7 @@ test.each<[string, object, Record<string, unknown>?]>([
     { 'fixtures.json': [fixture('a', 'yes', 'verified', { artifacts: {} })] },
   ],
   ['fixtures.json: stage same needs a fixture', {}, { 'fixtures.json': [] }],
-])('a faulty package is refused whole, with "%s"', async (message, manifest, files) => {
+])('a faulty package is refused whole, with "%s"', async (message, manifest, files = {}) => {
   const db = await newLedger();
   await expect(registerPackage(db, packageOf(manifest, files))).rejects.toThrow(message);
   for (const table of ['contracts', 'fixtures', 'implementations', 'blobs'] as const)

@@ -8,7 +8,7 @@ import { requestId, sha256 } from '../../protocol/hash.js';
 import { Lease, Receipt, TaskResponse } from '../../protocol/messages.js';
 import { commitBody } from '../../protocol/requests.js';
 import { POLICY } from '../../rules/policy.js';
-import { contentHashOf } from '../../verifiers/record.js';
+import { contentHashOf } from '../../ledger/records.js';
 import type { Bundle } from './format.js';
 
 export interface Difference {

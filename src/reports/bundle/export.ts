@@ -4,7 +4,7 @@ import { getImplementation } from '../../ledger/implementations.js';
 import { entriesOf } from '../../ledger/observations.js';
 import type { Round } from '../../ledger/rounds.js';
 import type { Evidence } from '../../protocol/evidence.js';
-import { pinnedOf, recordOf } from '../../verifiers/record.js';
+import { pinnedOf, recordOf } from '../../ledger/records.js';
 import { type Bundle, FORMAT } from './format.js';
 
 /** The bundle of a scored round, as its latest grading stands. `history` is the workflow's, as JSON text. */

@@ -11,14 +11,14 @@ from _signal import SIGKILL
 from select import POLLHUP, POLLIN, poll
 from time import monotonic
 
-from usage import cpu_clock, note_waits, read
+from usage import Waits, cpu_clock, read
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    # Gets the pipe to answer on, and its input.
-    Child = Callable[[int, bytes], None]
+    # Starts a child, given the pipe that it answers on and its input, and returns its pid.
+    Child = Callable[[int, bytes], int]
 
 PR_SET_DUMPABLE = 4
 # Linux's __WALL, which also waits for children that were cloned with no exit signal.
@@ -40,6 +40,20 @@ STOPPED = "stopped"
 
 def libc(name: str, *args: int) -> int:
     return _ctypes.call_function(_ctypes.dlsym(_ctypes.dlopen(None), name), args)
+
+
+def forked(work: Callable[[int, bytes], None]) -> Child:
+    def start(writer: int, given: bytes) -> int:
+        pid = os.fork()
+        if pid == 0:
+            try:
+                os.closerange(3, writer)
+                work(writer, given)
+            finally:
+                os._exit(1)
+        return pid
+
+    return start
 
 
 def kill_all() -> None:
@@ -98,18 +112,12 @@ class Confinement:
         self.only_hangup = [(reader, POLLHUP)]
 
     def run(self, child: Child, given: bytes, deadline_s: float, cap: int) -> tuple[int | str, bytes]:
-        """Forks `child`, which must hold its pipe until it exits.
+        """Starts `child`, which must hold its pipe until it exits.
 
         Returns its exit code or what cut it short, and what it wrote.
         """
         reader, writer = os.pipe()
-        pid = os.fork()
-        if pid == 0:
-            try:
-                os.closerange(3, writer)
-                child(writer, given)
-            finally:
-                os._exit(1)
+        pid = child(writer, given)
         os.close(writer)
         # Most children are gone by then, and all that they wrote is in the pipe.
         gone = self.hangup.poll(INSTANT_MS) == self.only_hangup
@@ -128,7 +136,7 @@ class Confinement:
         return cut_short or status and os.waitstatus_to_exitcode(status), output
 
     def watch(self, pid: int, reader: int, output: bytes, deadline_s: float, cap: int) -> tuple[str, bytes]:
-        waits: dict[str, int] = {}
+        waits = Waits()
         cpu_before, wall_s, ticked_at, tick_ms = self.cpu(), 0.0, monotonic(), QUICK_MS
         while True:
             for fd, event in self.events.poll(tick_ms):
@@ -145,9 +153,9 @@ class Confinement:
                 continue
             ticked_at += elapsed_s
             # If we overslept, the whole sandbox was frozen or starved, which is not the child's doing.
-            wall_s += min(elapsed_s, 2 * TICK_MS / 1000)
-            note_waits(waits)
-            charged_s = max(self.cpu() - cpu_before, wall_s - sum(waits.values()) / 1e9, wall_s / BACKSTOP)
+            tick_s = min(elapsed_s, 2 * TICK_MS / 1000)
+            wall_s += tick_s
+            charged_s = max(self.cpu() - cpu_before, wall_s - waits.after_tick(tick_s), wall_s / BACKSTOP)
             if os.waitid(os.P_PID, pid, os.WEXITED | os.WNOHANG | os.WNOWAIT):
                 # It has exited, and only its descendants keep the pipe open.
                 os.kill(-1, SIGKILL)

@@ -5,7 +5,7 @@ import marshal
 import posix as os
 import sys
 
-from confine import SIGKILL, Confinement
+from confine import SIGKILL, Confinement, forked
 from serve import serve
 
 TYPE_CHECKING = False
@@ -94,7 +94,7 @@ def build(fd: int, source: bytes) -> None:
 
 def prepare(confinement: Confinement, source: bytes, deadline_s: float) -> Callable[[str], Child] | Outcome:
     # Hostile source can crash the compiler or keep it busy, so compiling has a child and a deadline too.
-    ending, built = confinement.run(build, source, deadline_s, MAX_CODE_BYTES)
+    ending, built = confinement.run(forked(build), source, deadline_s, MAX_CODE_BYTES)
     if ending:
         return (ending, b"while compiling") if isinstance(ending, str) else explain(ending, built)
     code = marshal.loads(built)
@@ -123,7 +123,7 @@ def prepare(confinement: Confinement, source: bytes, deadline_s: float) -> Calla
             if os.getpid() == pid:
                 reply(fd, exit_code, data)
 
-        return call
+        return forked(call)
 
     return calling
 

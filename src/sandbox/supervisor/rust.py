@@ -3,7 +3,7 @@
 import fcntl
 import os
 
-from confine import SIGKILL, Confinement
+from confine import SIGKILL, Confinement, forked
 from serve import serve
 
 TYPE_CHECKING = False
@@ -46,23 +46,25 @@ def explain(exit_code: int, output: bytes) -> Outcome:
 
 
 def prepare(confinement: Confinement, source: bytes, deadline_s: float) -> Callable[[str], Child] | Outcome:
-    ending, built = confinement.run(build, source, COMPILE_DEADLINE_S, MAX_BINARY_BYTES)
+    ending, built = confinement.run(forked(build), source, COMPILE_DEADLINE_S, MAX_BINARY_BYTES)
     if isinstance(ending, str):
         return ending, b"while compiling"
     if ending:
         return ("compile_error", built) if ending == COMPILE_FAILED else ("sandbox_error", b"rustc could not be run")
-    # Above the descriptors that a child closes.
+    # Well above the pipes, whose descriptors must stay the same.
     first = sealed(built)
     binary = fcntl.fcntl(first, fcntl.F_DUPFD_CLOEXEC, 64)
     os.close(first)
 
-    def call(fd: int, case: bytes) -> None:
-        os.dup2(sealed(case), 0)
-        os.dup2(fd, 1)
-        # A program may close its standard output long before it exits.
-        os.set_inheritable(fd, True)
+    # Spawning spares the copy of this process that a fork would make and then throw away.
+    def call(fd: int, case: bytes) -> int:
+        stdin = sealed(case)
         os.fchmod(binary, 0o500)
-        os.execve(binary, ["submission"], {})
+        # The pipe is held twice, since a program may close its standard output long before it exits.
+        streams = [(os.POSIX_SPAWN_DUP2, stdin, 0), (os.POSIX_SPAWN_DUP2, fd, 1), (os.POSIX_SPAWN_DUP2, fd, 3)]
+        pid = os.posix_spawn(f"/proc/self/fd/{binary}", ["submission"], {}, file_actions=streams)
+        os.close(stdin)
+        return pid
 
     return lambda entrypoint: call
 

@@ -36,13 +36,28 @@ def cpu_clock(cgroup: str = "/sys/fs/cgroup") -> Callable[[], float]:
     return without_cgroup
 
 
-def note_waits(waits: dict[str, int]) -> None:
-    """Notes how many nanoseconds each thread has spent ready to run, with no CPU to run on."""
-    for pid in children():
-        try:
-            threads = os.listdir(f"/proc/{pid}/task")
-        except OSError:
-            continue
-        for thread in threads:
-            for waited in read(f"/proc/{pid}/task/{thread}/schedstat").split()[1:2]:
-                waits[thread] = int(waited)
+class Waits:
+    """How long a case has been ready to run, with no CPU to run on.
+
+    Threads that wait side by side are credited once. A program can make its own threads wait, but only for as long
+    as it burns CPU, and that is charged.
+    """
+
+    def __init__(self) -> None:
+        self.by_thread: dict[str, float] = {}
+        self.by_tick_s = 0.0
+
+    def after_tick(self, tick_s: float) -> float:
+        longest_s = 0.0
+        for pid in children():
+            try:
+                threads = os.listdir(f"/proc/{pid}/task")
+            except OSError:
+                continue
+            for thread in threads:
+                for waited_ns in read(f"/proc/{pid}/task/{thread}/schedstat").split()[1:2]:
+                    longest_s = max(longest_s, int(waited_ns) / 1e9 - self.by_thread.get(thread, 0))
+                    self.by_thread[thread] = int(waited_ns) / 1e9
+        self.by_tick_s += min(tick_s, longest_s)
+        # The kernel reports a wait only when it ends, so one thread's own total can be the larger.
+        return max([self.by_tick_s, *self.by_thread.values()])

@@ -8,7 +8,7 @@ import { writeSuite } from '../../protocol/cases.js';
 import { sha256 } from '../../protocol/hash.js';
 import { UsageError } from '../../rules/errors.js';
 import { PYTHON_FLAGS, type Runtime } from '../../sandbox/supervised.js';
-import { contentHashOf, digestOf, type Pinned, storeImplementation } from '../record.js';
+import { contentHashOf, digestOf, type Pinned, storeImplementation } from '../../ledger/records.js';
 import type { Builtin } from './builtin.js';
 
 export const stageIdOf = ({ contractId, language }: Builtin): StageId => ({

@@ -1,14 +1,14 @@
 // An implementation and a run as they are shown, and the hash that pins an implementation.
 import { userInfo } from 'node:os';
-import type { Db } from '../ledger/db.js';
+import type { Db } from './db.js';
 import {
   addImplementation,
   type FixtureFailure,
   type Implementation,
   type NewImplementation,
-} from '../ledger/implementations.js';
-import type { Inputs, Run } from '../ledger/runs.js';
-import type { ConformanceStatus } from '../ledger/schema/registry.js';
+} from './implementations.js';
+import type { Inputs, Run } from './runs.js';
+import type { ConformanceStatus } from './schema/registry.js';
 import { sha256 } from '../protocol/hash.js';
 
 export interface Requirements {
