@@ -9,13 +9,14 @@ import { parseSettings, readValues } from '../src/settings/load.js';
 import { baselineRound } from './baseline.js';
 import { idle, type Measured, rounded } from './machine.js';
 import { assayRounds } from './rounds.js';
+import { soakRows } from './soak.js';
 import { HUMANEVAL_FILE, SCALES, WORKLOADS } from './workloads.js';
 import { yearRows } from './year.js';
 
 const { suite, only, json } = new Command('npm run bench --')
   .addOption(
     new Option('--suite <name>', 'what to measure')
-      .choices(['speed', 'cold', 'all-cases', 'scale', 'year'])
+      .choices(['speed', 'cold', 'all-cases', 'scale', 'year', 'soak'])
       .default('speed'),
   )
   .addOption(new Option('--only <workloads...>', 'these workloads alone').choices(Object.keys(WORKLOADS)))
@@ -74,6 +75,7 @@ async function* measure(): AsyncGenerator<object> {
   };
   if (!images.python)
     throw new Error('Docker does not have DOCKER_IMAGE. Run `assay doctor --pull`, or build one with .ci/images.');
+  if (suite === 'soak') return yield* await soakRows(env, engine);
   for (const [round, problem] of suite === 'scale' ? Object.entries(SCALES) : []) {
     const [played] = await assayRounds([problem()], { env, staged: true });
     if (!played?.passed.every(Boolean)) throw new Error(`A right program failed in: ${round}.`);
