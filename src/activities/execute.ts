@@ -5,9 +5,8 @@ import type { Db } from '../ledger/db.js';
 import { getImplementation, type Implementation } from '../ledger/implementations.js';
 import { CASES_KEY, FAILURE_EVIDENCE, type Inputs, PROGRAM_ROLE } from '../ledger/runs.js';
 import type { Execution } from '../ledger/verifications.js';
-import { readSuite, type Suite } from '../protocol/cases.js';
-import { messageOf } from '../rules/errors.js';
 import { summarise } from '../rules/verdict.js';
+import { readCases } from '../verifiers/builtin/cases.js';
 import type { Grader } from '../verifiers/builtin/grader.js';
 
 export interface ExecuteActivities {
@@ -27,23 +26,11 @@ export function executeActivities(db: Db, executor: Executor): ExecuteActivities
   };
 }
 
-function suiteIn(text: string, { builtin }: Grader): Suite {
-  try {
-    const suite = readSuite(text);
-    const unsound = builtin.checkCases(suite.entrypoint, suite.tests);
-    if (unsound) throw new Error(unsound);
-    return suite;
-  } catch (error) {
-    throw ApplicationFailure.nonRetryable(`reference.${CASES_KEY}: ${messageOf(error)}`);
-  }
-}
-
 export function builtinExecutor(db: Db, grader: Grader): Executor {
   return async (_, { artifacts, reference }, signal) => {
-    const textOf = async (hash: string | undefined): Promise<string> =>
-      new TextDecoder().decode(await getBlob(db, hash ?? null));
-    const suite = suiteIn(await textOf(reference[CASES_KEY]), grader);
-    const verdict = await grader.grade(await textOf(artifacts[PROGRAM_ROLE]), suite, { signal });
+    const suite = readCases(grader.builtin, await getBlob(db, reference[CASES_KEY] ?? null));
+    const code = new TextDecoder().decode(await getBlob(db, artifacts[PROGRAM_ROLE] ?? null));
+    const verdict = await grader.grade(code, suite, { signal });
     const { result, reason } = summarise(verdict);
     // A passing fault must not be recorded as the implementation's own.
     if (result === 'error' && (Context.current().info.attempt === 1 || (await grader.probe())))

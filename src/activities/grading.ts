@@ -12,6 +12,7 @@ import { casesByStatus, type Result, summarise, type Verdict } from '../rules/ve
 import type { Log } from '../settings/log.js';
 import type { Grader } from '../verifiers/builtin/grader.js';
 import { Journal } from './journal.js';
+import { requireAuthority } from './pin.js';
 import { stagedAs, Staging } from './staging.js';
 
 export interface Batch extends Grading {
@@ -117,6 +118,7 @@ export function gradingActivities(parts: GraderParts): GradingActivities {
     async grade(batch) {
       const signal = Context.current().cancellationSignal;
       setMaxListeners(0, signal);
+      await requireAuthority(db, batch.implementationId);
       staging.forget(batch.roundId, batch.uids);
       const journalled = await runsOf(db, batch, batch.uids);
       const programs: Program[] = [];
@@ -124,7 +126,7 @@ export function gradingActivities(parts: GraderParts): GradingActivities {
         if (!code_hash || journalled.has(uid)) continue;
         programs.push({ uid, codeHash: code_hash, code: (await getBlob(db, code_hash)).toString() });
       }
-      const journal = new Journal(db);
+      const journal = new Journal(db, batch.implementationId);
       const healthy = await gradeAll(batch, programs, journal, signal).finally(() => journal.flush());
       const runs = [...(await runsOf(db, batch, batch.uids)).values()];
       return { programs: runs.map(rowOf), ...(!healthy && { unhealthy: true }) };

@@ -1,5 +1,6 @@
-import type { Db } from '../ledger/db.js';
+import { type Db, write } from '../ledger/db.js';
 import { type Graded, journalVerdicts } from '../ledger/runs.js';
+import { requireAuthority } from './pin.js';
 
 /** A kill loses at most this much grading, which is simply done again. */
 const GATHER_MS = 250;
@@ -10,7 +11,10 @@ export class Journal {
   #timer: NodeJS.Timeout | undefined;
   #written = Promise.resolve();
 
-  constructor(private readonly db: Db) {}
+  constructor(
+    private readonly db: Db,
+    private readonly implementationId: string,
+  ) {}
 
   add(graded: Graded): void {
     this.#landed.push(graded);
@@ -23,7 +27,14 @@ export class Journal {
     clearTimeout(this.#timer);
     this.#timer = undefined;
     const landed = this.#landed.splice(0);
-    if (landed.length > 0) this.#written = this.#written.then(() => journalVerdicts(this.db, landed));
+    if (landed.length > 0) this.#written = this.#written.then(() => this.#write(landed));
     return this.#written;
+  }
+
+  #write(landed: Graded[]): Promise<void> {
+    return write(this.db, async (tx) => {
+      await requireAuthority(tx, this.implementationId);
+      await journalVerdicts(tx, landed);
+    });
   }
 }

@@ -2,7 +2,7 @@
 import type { Db } from '../ledger/db.js';
 import { liveGraders } from '../ledger/graders.js';
 import { namesOf } from '../ledger/identity.js';
-import { type Implementation, listImplementations, mayVerify } from '../ledger/implementations.js';
+import { getImplementation, type Implementation, listImplementations, mayVerify } from '../ledger/implementations.js';
 import type { Round } from '../ledger/rounds.js';
 import type { Builtin } from '../verifiers/builtin/builtin.js';
 import { BUILTINS } from '../verifiers/builtin/index.js';
@@ -38,4 +38,10 @@ export async function readyPin(db: Db, builtin: Builtin, pinnedId?: string | nul
 /** Whether this language has ever been graded here, so that a grader is worth waiting for. */
 export async function hasConformed(db: Db, builtin: Builtin): Promise<boolean> {
   return (await listImplementations(db, stageIdOf(builtin))).some(mayVerify);
+}
+
+/** A grader can be yanked, or unseated by a new fixture, in mid-round. Failing its batch has the workflow pin again. */
+export async function requireAuthority(db: Db, implementationId: string): Promise<void> {
+  if (!mayVerify(await getImplementation(db, implementationId)))
+    throw new Error(`${implementationId} may no longer verify.`);
 }

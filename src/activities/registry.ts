@@ -1,7 +1,7 @@
 // The ledger's part in conformance and verification. Executing an implementation is in `execute.ts`.
 import { ApplicationFailure } from '@temporalio/activity';
 import type { WorkflowHandle } from '@temporalio/client';
-import { type Fixture, fixturesOf } from '../ledger/contracts.js';
+import { type Fixture, fixturesOf } from '../ledger/fixtures.js';
 import type { Db } from '../ledger/db.js';
 import { namesOf } from '../ledger/identity.js';
 import { type FixtureFailure, getImplementation, recordConformance } from '../ledger/implementations.js';
@@ -18,16 +18,16 @@ export interface Verification extends Pin {
 
 export interface RegistryActivities {
   listFixtures(implementationId: string): Promise<Fixture[]>;
-  /** Resolves to false if fixtures were added meanwhile. */
-  recordConformance(input: { implementationId: string; total: number; failures: FixtureFailure[] }): Promise<boolean>;
+  /** Resolves to false if fixtures changed meanwhile. */
+  recordConformance(input: { implementationId: string; keys: string[]; failures: FixtureFailure[] }): Promise<boolean>;
   recordRun(verification: Verification, execution: Execution): Promise<void>;
 }
 
 export function registryActivities({ db }: { db: Db }): RegistryActivities {
   return {
     listFixtures: async (id) => fixturesOf(db, await getImplementation(db, id)),
-    recordConformance: ({ implementationId, total, failures }) =>
-      recordConformance(db, implementationId, total, failures),
+    recordConformance: ({ implementationId, keys, failures }) =>
+      recordConformance(db, implementationId, keys, failures),
     async recordRun({ runId, implementationId, inputs }, execution) {
       if (await recordRun(db, runId, implementationId, inputs, execution)) return;
       throw ApplicationFailure.nonRetryable(

@@ -110,11 +110,14 @@ function declareVerifierCommands(verifier: Command): void {
     .requiredOption('--reason <text>', 'why')
     .option('--run <id>', 'only this run; repeat it for more', (id, ids: string[] = []) => [...ids, id])
     .action(lazy(async () => (await import('./verifier-revoke.js')).revoke));
-  reporting(
-    verifier.command('fixtures').description("a contract's fixtures"),
-    'add <contract> <dir>',
-    'add the fixtures that DIR/fixtures.json lists',
-  ).action(lazy(async () => (await import('./verifier-conform.js')).addFixtures));
+  const fixtures = verifier.command('fixtures').description("a contract's fixtures");
+  reporting(fixtures, 'add <contract> <dir>', 'add the fixtures that DIR/fixtures.json lists').action(
+    lazy(async () => (await import('./verifier-conform.js')).addFixtures),
+  );
+  reporting(fixtures, 'retract <contract> <key>', 'withdraw a mistaken fixture for good')
+    .requiredOption('--reason <text>', 'why')
+    .option('--stage <key>', 'which stage, if the contract has several')
+    .action(lazy(async () => (await import('./verifier-conform.js')).retract));
   reporting(
     verifier.command('runtime').description('the catalogue of script runtimes'),
     'add <name> <digest>',

@@ -1,5 +1,5 @@
 import { explain as explainMiner, type Explained, type Explanation } from '../reports/explain.js';
-import { percent, plural, timestamp } from '../reports/format.js';
+import { awaitingRegrade, percent, plural, timestamp } from '../reports/format.js';
 import { POLICY } from '../rules/policy.js';
 import { printable } from '../rules/text.js';
 import { type CommonOptions, withLedger } from './context.js';
@@ -36,6 +36,7 @@ function render(miner: Explanation): string {
     ...(importedZeros > 0 ? [`${plural(importedZeros, 'zero')} came from a score file, which keeps no reasons.`] : []),
     ...zeros.filter(({ round }) => round !== null).map(renderZero),
     ...excused.map(({ round, why }) => `Round ${round} does not count: ${why}.`),
+    ...(miner.revoked.length > 0 ? [awaitingRegrade(miner.revoked.length)] : []),
   ].join('\n\n');
 }
 

@@ -1,6 +1,7 @@
 import { languageOf } from '../protocol/messages.js';
 import { authenticate, type Contents, type Difference } from '../reports/bundle/authenticate.js';
 import { type Bundle, parseBundle } from '../reports/bundle/format.js';
+import { whyForeign } from '../reports/bundle/history.js';
 import { rederive } from '../reports/bundle/rederive.js';
 import { plural } from '../reports/format.js';
 import { summarise } from '../rules/verdict.js';
@@ -15,7 +16,13 @@ import { fields, report, table } from './print.js';
 /** 1,024 full replies come to 130 MB. */
 const MAX_BUNDLE_BYTES = 500 * 2 ** 20;
 
-const ON_TRUST = ['latency', 'the hidden cases', 'who failed to answer, and who was excused'];
+const ON_TRUST = [
+  'latency',
+  'the hidden cases',
+  'who failed to answer, and who was excused',
+  "the grader's record",
+  "the history's times and notes",
+];
 
 interface Replay {
   round: number;
@@ -25,6 +32,7 @@ interface Replay {
   history: 'replayed' | 'absent' | 'differs';
   /** Whether the grader here has the content hash of the one on record. */
   same_grader: boolean;
+  revoked: string | null;
   on_the_validators_word: string[];
   differences: Difference[];
 }
@@ -34,7 +42,8 @@ export async function replay(file: string, options: CommonOptions): Promise<void
   const bundle = parseBundle(await readRegularFile(file, MAX_BUNDLE_BYTES), file);
   const { differences, contents } = authenticate(bundle);
   const hasHistory = bundle.history.events.length > 0;
-  const historyFault = hasHistory ? await replayHistory(bundle.history) : undefined;
+  const foreign = contents && whyForeign(bundle.history, contents.evidence);
+  const historyFault = hasHistory ? (foreign ?? (await replayHistory(bundle.history))) : undefined;
   if (historyFault) differences.push({ kind: 'history', detail: historyFault });
   const rerun = contents && (await runAgain(bundle, contents, settings));
 
@@ -44,6 +53,7 @@ export async function replay(file: string, options: CommonOptions): Promise<void
     programs: contents?.programs.size ?? 0,
     history: historyFault ? 'differs' : hasHistory ? 'replayed' : 'absent',
     same_grader: rerun?.sameGrader ?? false,
+    revoked: bundle.revoked,
     on_the_validators_word: ON_TRUST,
     differences: [...differences, ...(rerun?.differences ?? [])],
   };
@@ -80,10 +90,10 @@ async function runAgain(
 const HISTORY_WORDS = {
   replayed: "replays against today's workflow code",
   absent: 'not in the bundle, so not checked',
-  differs: 'DOES NOT REPLAY',
+  differs: 'DOES NOT HOLD',
 };
 
-function render({ round, signer, programs, history, same_grader, differences }: Replay): string {
+function render({ round, signer, programs, history, same_grader, revoked, differences }: Replay): string {
   const summary = fields([
     ['Round', round],
     ['Signed by', signer ?? 'NO ONE: the signature does not hold'],
@@ -92,6 +102,7 @@ function render({ round, signer, programs, history, same_grader, differences }: 
       'Programs',
       `${programs} run again, ${same_grader ? 'by the grader on record' : 'by a grader whose build, image or limits differ from those on record'}`,
     ],
+    ['Revoked', revoked && `these verdicts count for no one: ${revoked}`],
     ['On trust', `these rest on the validator's word: ${ON_TRUST.join('; ')}`],
   ]);
   if (differences.length === 0) return `${summary}\n\nEvery hash, signature, verdict and payment holds.`;

@@ -1,7 +1,8 @@
 import { readFile, rename, stat, writeFile } from 'node:fs/promises';
 import { hasHistory, type History, importHistories } from '../ledger/imports.js';
+import { revokedRounds } from '../ledger/runs.js';
 import { readStandings } from '../ledger/scores.js';
-import { plural } from '../reports/format.js';
+import { awaitingRegrade, plural } from '../reports/format.js';
 import { readScoreFile, writeScoreFile } from '../reports/score-file.js';
 import { messageOf, UsageError } from '../rules/errors.js';
 import { type CommonOptions, withLedger } from './context.js';
@@ -33,6 +34,9 @@ export function exportFile(file: string, options: CommonOptions): Promise<void> 
     await writeFile(`${file}.tmp`, writeScoreFile(standings), { flush: true });
     await rename(`${file}.tmp`, file);
     const miners = standings.filter(({ window }) => window.length > 0).length;
-    report(options, { file, miners }, () => `Wrote the history of ${plural(miners, 'miner')} to ${file}.`);
+    const waiting = (await revokedRounds(db)).length;
+    report(options, { file, miners, waiting_rounds: waiting }, () =>
+      `Wrote the history of ${plural(miners, 'miner')} to ${file}. ${awaitingRegrade(waiting)}`.trim(),
+    );
   });
 }

@@ -1,10 +1,13 @@
 // The registry's commands that run fixtures.
 import { startConformance } from '../activities/registry.js';
-import { getContract } from '../ledger/contracts.js';
+import { type Contract, getContract } from '../ledger/contracts.js';
 import type { Db } from '../ledger/db.js';
+import { retractFixture } from '../ledger/fixtures.js';
 import { getImplementation, type Implementation, listImplementations } from '../ledger/implementations.js';
 import { plural } from '../reports/format.js';
 import { messageOf, UsageError } from '../rules/errors.js';
+import { builtinOf } from '../verifiers/builtin/index.js';
+import { stageOf } from '../verifiers/inputs.js';
 import { loadFixtures, registerPackage } from '../verifiers/package.js';
 import { recordOf } from '../ledger/records.js';
 import { withWorkbench } from '../workers/workbench.js';
@@ -54,23 +57,52 @@ export function conform(id: string, options: CommonOptions): Promise<void> {
   });
 }
 
-export function addFixtures(contractName: string, dir: string, options: CommonOptions): Promise<void> {
+/** Changes a contract's fixtures, and has its implementations run them again. `change` says what it did. */
+function changeFixtures(
+  contractName: string,
+  options: CommonOptions,
+  change: (db: Db, contract: Contract) => Promise<{ added: number } | { retracted: string }>,
+): Promise<void> {
   return withLedger(options, async (db, context) => {
     const contract = await getContract(db, contractName);
-    const added = await loadFixtures(db, contract, dir);
+    const changed = await change(db, contract);
     const affected = await pendingOf(db, contract.id);
     const unrun = await runFixtures(db, context, affected);
     const implementations = await Promise.all(
       affected.map(async ({ id }) => recordOf(await getImplementation(db, id))),
     );
-    report(options, { added, implementations }, () =>
+    report(options, { ...changed, implementations }, () =>
       fields([
-        ['Added', plural(added, 'fixture')],
+        'added' in changed ? ['Added', plural(changed.added, 'fixture')] : ['Retracted', changed.retracted],
         ...implementations.map(({ id, conformance }): [string, string] => [
           id,
           `${conformance.status}. ${unrun.get(id) ?? ''}`,
         ]),
       ]),
     );
+  });
+}
+
+export function addFixtures(contractName: string, dir: string, options: CommonOptions): Promise<void> {
+  return changeFixtures(contractName, options, async (db, contract) => ({
+    added: await loadFixtures(db, contract, dir),
+  }));
+}
+
+export function retract(
+  contractName: string,
+  key: string,
+  options: CommonOptions & { reason: string; stage?: string },
+): Promise<void> {
+  return changeFixtures(contractName, options, async (db, contract) => {
+    if (Object.hasOwn(builtinOf(contract.id)?.fixtures ?? {}, key))
+      throw new UsageError(`Fixture ${key} ships with Assay, and cannot be retracted.`);
+    await retractFixture(
+      db,
+      { contract_id: contract.id, stage_key: stageOf(contract, options.stage).key },
+      key,
+      options.reason,
+    );
+    return { retracted: key };
   });
 }

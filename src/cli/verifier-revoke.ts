@@ -2,7 +2,7 @@ import { regradeRevoked } from '../activities/regrade.js';
 import { currentImplementation, getImplementation } from '../ledger/implementations.js';
 import { revokedRounds } from '../ledger/runs.js';
 import { revokeRuns } from '../ledger/verifications.js';
-import { plural } from '../reports/format.js';
+import { awaitingRegrade, plural } from '../reports/format.js';
 import { UsageError } from '../rules/errors.js';
 import { withWorkbench } from '../workers/workbench.js';
 import { type CommonOptions, withLedger } from './context.js';
@@ -13,7 +13,7 @@ export function revoke(id: string, options: CommonOptions & { reason: string; ru
   return withLedger(options, async (db, context) => {
     const implementation = await getImplementation(db, id);
     const revoked = await revokeRuns(db, id, options.reason, options.run);
-    const waiting = async (): Promise<number> => (await revokedRounds(db, Number.MAX_SAFE_INTEGER)).length;
+    const waiting = async (): Promise<number> => (await revokedRounds(db)).length;
     const [affected, current] = [await waiting(), await currentImplementation(db, implementation)];
 
     // The ledger remembers what is left, so a validator goes on with it if this command is stopped.
@@ -31,11 +31,11 @@ export function revoke(id: string, options: CommonOptions & { reason: string; ru
     }
     const left = await waiting();
     report(options, { revoked_runs: revoked, regraded_rounds: affected - left, waiting_rounds: left }, () => {
-      const rest =
-        left > 0
-          ? ` ${plural(left, 'round')} will count for no one until a validator with a conforming grader has regraded them.`
-          : '';
-      return `Revoked ${plural(revoked, 'run')}, and regraded ${plural(affected - left, 'round')}.${rest}`;
+      const done = `Revoked ${plural(revoked, 'run')}, and regraded ${plural(affected - left, 'round')}.`;
+      const caution =
+        current?.id === id &&
+        `${id} is still current, so it does the regrading. If it is at fault, yank it and revoke again.`;
+      return [done, awaitingRegrade(left), caution].filter(Boolean).join('\n');
     });
   });
 }

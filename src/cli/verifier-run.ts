@@ -29,7 +29,7 @@ export function run(contractName: string, options: FileOptions & { stage?: strin
       throw new Error(
         `Stage ${stage.key} has no current implementation: none has passed its fixtures and is not yanked.`,
       );
-    const [runId, inputs] = [newId('vrn'), await storeInputs(db, stage, filesOf(options))];
+    const [runId, inputs] = [newId('vrn'), await storeInputs(db, contract, stage, filesOf(options))];
     await withWorkbench({ db, ...context }, async (workbench) => {
       const pin = await workbench.pinFor(current);
       if (!pin) throw new Error(`No grader runs the build of ${current.id}. \`assay run\` registers this build's.`);
@@ -68,8 +68,9 @@ export function diff(first: string, second: string, options: FileOptions & { lim
     if (a.id === b.id || a.contract_id !== b.contract_id || a.stage_key !== b.stage_key) {
       throw new UsageError('A diff is between two implementations of one stage.');
     }
-    const stage = stageOf(await getContract(db, a.contract_id), a.stage_key);
-    const given = (options.artifact ?? options.reference) && (await storeInputs(db, stage, filesOf(options)));
+    const contract = await getContract(db, a.contract_id);
+    const stage = stageOf(contract, a.stage_key);
+    const given = (options.artifact ?? options.reference) && (await storeInputs(db, contract, stage, filesOf(options)));
     const found = await withWorkbench({ db, ...context }, async (workbench) =>
       diffSides(db, [await sideOf(workbench, a), await sideOf(workbench, b)], given, options.limit),
     );

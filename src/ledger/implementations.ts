@@ -1,7 +1,8 @@
 import { UsageError } from '../rules/errors.js';
 import { printable } from '../rules/text.js';
 import type { Result } from '../rules/verdict.js';
-import { fixturesOf, type StageId } from './contracts.js';
+import type { StageId } from './contracts.js';
+import { fixturesOf } from './fixtures.js';
 import { type Db, type Row, write } from './db.js';
 import { newId } from './runs.js';
 
@@ -67,10 +68,12 @@ export function addImplementation(db: Db, given: NewImplementation): Promise<Imp
   });
 }
 
-/** Resolves to false, and records nothing, if fixtures were added while these were being run. */
-export function recordConformance(db: Db, id: string, total: number, failures: FixtureFailure[]): Promise<boolean> {
+/** Resolves to false, and records nothing, if the stage's fixtures are no longer the ones with these keys. */
+export function recordConformance(db: Db, id: string, keys: string[], failures: FixtureFailure[]): Promise<boolean> {
   return write(db, async (tx) => {
-    if ((await fixturesOf(tx, await getImplementation(tx, id))).length !== total) return false;
+    const fixtures = await fixturesOf(tx, await getImplementation(tx, id));
+    if (fixtures.map(({ key }) => key).join() !== keys.join()) return false;
+    const total = keys.length;
     await tx
       .updateTable('implementations')
       .set({

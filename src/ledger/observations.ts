@@ -81,3 +81,13 @@ async function absentWithHistory(db: Db, round: Round): Promise<number[]> {
     .execute();
   return rows.map(({ id }) => id);
 }
+
+/** The implementation behind these entries, which after a regrade is not the one that the round was dealt with. */
+export function gradedBy(round: Round, entries: Entry[]): string | null {
+  return entries.findLast(({ run }) => run)?.run?.implementation_id ?? round.implementation_id;
+}
+
+/** Why one of the runs was revoked, which takes the whole round out of the scores until it is regraded. */
+export function whyRevoked(entries: Entry[]): string | null {
+  return entries.find(({ run }) => run?.revoked_at)?.run?.revoked_reason ?? null;
+}

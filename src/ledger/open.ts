@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, statSync } from 'node:fs';
+import { chmodSync, existsSync, mkdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { type Dialect as Driver, Kysely, Migrator, PostgresDialect, SqliteAdapter, SqliteDialect } from 'kysely';
 import { messageOf, UsageError } from '../rules/errors.js';
@@ -30,13 +30,14 @@ const damaged = (file: string, cause: string): UsageError =>
 async function sqlite(dataDir: string): Promise<Driver> {
   const { default: Database } = await import('better-sqlite3');
   const file = ledgerFile(dataDir);
-  // It holds hidden cases and miners' code.
   mkdirSync(dataDir, { recursive: true, mode: 0o700 });
   // SQLite would pad a cut file with zeros and carry on.
   if (existsSync(file) && statSync(file).size % 512 !== 0) throw damaged(file, 'it is cut short');
   const dialect = new SqliteDialect({
     async database() {
       const database = new Database(file, { timeout: 30_000 });
+      // It holds hidden cases and miners' code, and its folder may be one that anyone can read.
+      chmodSync(file, 0o600);
       database.pragma('journal_mode = WAL');
       // A frozen set must outlive a power cut, or it could be committed twice.
       database.pragma('synchronous = FULL');

@@ -1,5 +1,6 @@
 import { REGISTRY } from './blobs.js';
 import { type Db, write } from './db.js';
+import { revokedRounds } from './runs.js';
 import { readStandings } from './scores.js';
 
 const DAY_MS = 86_400_000;
@@ -8,7 +9,7 @@ const ROUNDS_PER_CALL = 100;
 
 /**
  * Deletes the blobs of rounds that ended more than `retentionDays` ago, and returns how many rounds those were.
- * It spares a round that counts in a score or still waits for the dataset, and any blob that something else uses.
+ * It spares a round that counts in a score or waits for a regrade or the dataset, and any blob that is used elsewhere.
  */
 export async function pruneBlobs(db: Db, retentionDays: number): Promise<number> {
   const uses = db.selectFrom('blob_uses').select('round_id');
@@ -25,8 +26,9 @@ export async function pruneBlobs(db: Db, retentionDays: number): Promise<number>
     .execute();
   if (old.length === 0) return 0;
 
-  const counting = new Set((await readStandings(db)).flatMap(({ window }) => window.map(({ round_id }) => round_id)));
-  const due = old.filter(({ id }) => !counting.has(id)).slice(0, ROUNDS_PER_CALL);
+  const counting = (await readStandings(db)).flatMap(({ window }) => window.map(({ round_id }) => round_id));
+  const needed = new Set([...counting, ...(await revokedRounds(db))]);
+  const due = old.filter(({ id }) => !needed.has(id)).slice(0, ROUNDS_PER_CALL);
   for (const { id } of due) {
     await write(db, async (tx) => {
       await tx

@@ -94,7 +94,7 @@ export async function lastGrading(db: Db, roundId: number): Promise<number> {
 }
 
 /** Newest first: the rounds whose counted grading has a revoked run, and whose evidence is still there. */
-export async function revokedRounds(db: Db, limit: number): Promise<number[]> {
+export async function revokedRounds(db: Db, limit = Number.MAX_SAFE_INTEGER): Promise<number[]> {
   const rounds = await db
     .selectFrom('runs')
     .innerJoin('rounds', (on) =>

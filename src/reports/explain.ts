@@ -2,7 +2,7 @@
 import { findBlob } from '../ledger/blobs.js';
 import type { Db } from '../ledger/db.js';
 import { getRound, suiteOf } from '../ledger/rounds.js';
-import { FAILURE_EVIDENCE } from '../ledger/runs.js';
+import { FAILURE_EVIDENCE, revokedRounds } from '../ledger/runs.js';
 import type { Reason } from '../ledger/schema/rounds.js';
 import { type Observation, readStandings, type Standing } from '../ledger/scores.js';
 import type { Case } from '../protocol/cases.js';
@@ -40,6 +40,8 @@ export interface Explanation extends ScoreRow {
   window: Explained[];
   /** Rounds since the window's start that it was dealt, and that do not count because the fault was ours. */
   excused: { round: number; excuse: Excuse; why: string }[];
+  /** Rounds that count for no one until they are regraded, newest first. */
+  revoked: number[];
 }
 
 /** `who` is a uid or a hotkey. */
@@ -68,6 +70,7 @@ export async function explain(db: Db, who: string): Promise<Explanation> {
     endpoint: standing.endpoint,
     window,
     excused: await excusedRounds(db, standing),
+    revoked: await revokedRounds(db),
   };
 }
 

@@ -30,3 +30,9 @@ export function relative(at: number, now: number): string {
 export const timestamp = (at: number): string => `${new Date(at).toISOString().slice(0, 19).replace('T', ' ')}Z`;
 
 export const gibibytes = (bytes: number): string => `${(bytes / 2 ** 30).toFixed(1)} GiB`;
+
+/** Empty if no round is waiting. */
+export const awaitingRegrade = (rounds: number): string =>
+  rounds > 0
+    ? `${plural(rounds, 'revoked round')} will count for no one until a conforming grader has regraded them.`
+    : '';

@@ -1,7 +1,7 @@
 // Rounds as the commands and the status page show them. Nothing here holds code, a case or a candidate's output.
 import { seatsOf } from '../ledger/attempts.js';
 import type { Db } from '../ledger/db.js';
-import { entriesOf } from '../ledger/observations.js';
+import { entriesOf, gradedBy, whyRevoked } from '../ledger/observations.js';
 import type { Round } from '../ledger/rounds.js';
 import type { Reason } from '../ledger/schema/rounds.js';
 import type { Excuse } from '../rules/outcomes.js';
@@ -49,7 +49,6 @@ export interface MinerRow {
 export interface RoundReport extends RoundRow {
   implementation_id: string | null;
   grading: number | null;
-  /** Why one of its runs was revoked, which takes the whole round out of the scores until it is regraded. */
   revoked: string | null;
   /** Best paid first. */
   miners: MinerRow[];
@@ -93,9 +92,9 @@ export async function roundReport(db: Db, round: Round): Promise<RoundReport> {
   miners.sort((a, b) => (b.payment ?? -1) - (a.payment ?? -1) || b.num_passed - a.num_passed || a.uid - b.uid);
   return {
     ...roundRow(round),
-    implementation_id: round.implementation_id,
+    implementation_id: gradedBy(round, entries),
     grading: round.grading,
-    revoked: entries.find(({ run }) => run?.revoked_at)?.run?.revoked_reason ?? null,
+    revoked: whyRevoked(entries),
     miners,
   };
 }

@@ -20,24 +20,10 @@ export interface WeightReport {
   last_applied: SubmissionRow | null;
 }
 
-function submissionRow({
-  id,
-  created_at,
-  status,
-  reason,
-  included_block,
-  reveal_block,
-  vector,
-}: Submission): SubmissionRow {
-  return {
-    id,
-    created_at,
-    status,
-    reason,
-    included_block,
-    reveal_block,
-    miners: (JSON.parse(vector) as unknown[]).length,
-  };
+function submissionRow(submission: Submission): SubmissionRow {
+  const { id, created_at, status, reason, included_block, reveal_block } = submission;
+  const miners = (JSON.parse(submission.vector) as unknown[]).length;
+  return { id, created_at, status, reason, included_block, reveal_block, miners };
 }
 
 export async function readWeightReport(db: Db): Promise<WeightReport> {

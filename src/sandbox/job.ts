@@ -8,10 +8,19 @@ import type { Limits } from './backend.js';
 import { deadline, type Engine } from './engine.js';
 import { type Output, readOutput } from './output.js';
 
-/** A volume in memory lasts only while something has it mounted. This does, and says whether one is full. */
-const HOLDER = `import os, sys
-for _ in sys.stdin:
-    print(any(min(os.statvfs(path).f_bavail, os.statvfs(path).f_favail) == 0 for path in ("/output", "/tmp")), flush=True)`;
+/**
+ * A volume in memory lasts only while something has it mounted. This does, and says whether one has been full.
+ * It keeps looking, since a verifier's temporary file is gone by the time that it exits.
+ */
+const HOLDER = `import os, select
+full = False
+while True:
+    asked = select.select([0], [], [], 0.002)[0]
+    full = full or any(min(s.f_bavail, s.f_favail) == 0 for s in map(os.statvfs, ("/output", "/tmp")))
+    if asked:
+        if not os.read(0, 1):
+            break
+        print(full, flush=True)`;
 const HOLDER_LIMITS: Limits = { memoryBytes: 64 * 2 ** 20, cpus: 1, pids: 4096, scratchBytes: 0 };
 const HOLDER_USER = '65533:65533';
 

@@ -7,6 +7,8 @@ import type { Db } from '../ledger/db.js';
 import type { Inputs } from '../ledger/runs.js';
 import { messageOf, UsageError } from '../rules/errors.js';
 import { printable } from '../rules/text.js';
+import { readCases } from './builtin/cases.js';
+import { builtinOf } from './builtin/index.js';
 
 const MAX_INPUT_BYTES = 64 * 2 ** 20;
 
@@ -46,7 +48,8 @@ export function stageOf({ id, stages }: Contract, key: string | undefined): Stag
 }
 
 /** Stores the files, which must be exactly those that the stage names. */
-export async function storeInputs(db: Db, stage: Stage, files: InputFiles): Promise<Inputs> {
+export async function storeInputs(db: Db, contract: Contract, stage: Stage, files: InputFiles): Promise<Inputs> {
+  const builtin = builtinOf(contract.id);
   const inputs = { artifacts: {}, reference: {}, names: {} } as Required<Inputs>;
   for (const section of SECTIONS) {
     const wanted = section === 'artifacts' ? stage.artifact_roles : stage.reference_keys;
@@ -58,11 +61,9 @@ export async function storeInputs(db: Db, stage: Stage, files: InputFiles): Prom
     }
     for (const key of wanted) {
       const path = files[section][key] ?? '';
-      inputs[section][key] = await putBlob(
-        db,
-        REGISTRY,
-        await within(`${section}.${key}`, () => readRegularFile(path, MAX_INPUT_BYTES)),
-      );
+      const bytes = await within(`${section}.${key}`, () => readRegularFile(path, MAX_INPUT_BYTES));
+      if (builtin && section === 'reference') readCases(builtin, bytes);
+      inputs[section][key] = await putBlob(db, REGISTRY, bytes);
       inputs.names[`${section}/${key}`] = basename(path)
         .replace(/^[.-]|[^\w.-]/g, '_')
         .slice(-100);

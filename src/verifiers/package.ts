@@ -3,20 +3,14 @@ import { realpath } from 'node:fs/promises';
 import { basename, join, resolve, sep } from 'node:path';
 import { z } from 'zod';
 import { putBlob, REGISTRY } from '../ledger/blobs.js';
-import {
-  addFixtures,
-  type Contract,
-  ensureContract,
-  type Fixture,
-  fixturesOf,
-  runtimeDigest,
-} from '../ledger/contracts.js';
+import { type Contract, ensureContract, runtimeDigest } from '../ledger/contracts.js';
+import { addFixtures, type Fixture, fixturesOf } from '../ledger/fixtures.js';
 import { type Db, write } from '../ledger/db.js';
 import type { Implementation } from '../ledger/implementations.js';
 import { decodeText } from '../protocol/decode.js';
 import { UsageError } from '../rules/errors.js';
 import { printable } from '../rules/text.js';
-import { BUILTINS } from './builtin/index.js';
+import { builtinOf } from './builtin/index.js';
 import { type InputFiles, readRegularFile, SECTIONS, stageOf, storeInputs, within } from './inputs.js';
 import { digestOf, type Pinned, storeImplementation } from '../ledger/records.js';
 
@@ -135,7 +129,7 @@ export async function loadFixtures(db: Db, contract: Contract, dir: string): Pro
           for (const section of SECTIONS) {
             for (const [role, name] of Object.entries(named[section])) files[section][role] = await inside(dir, name);
           }
-          const inputs = await storeInputs(tx, stage, files);
+          const inputs = await storeInputs(tx, contract, stage, files);
           fixtures.push({
             contract_id: contract.id,
             stage_key: stage.key,
@@ -188,7 +182,7 @@ export async function registerPackage(db: Db, dir: string, runtime?: string): Pr
   if (runtime) manifest.runtime = { kind: 'container', image_ref: runtime };
   return write(db, async (tx) => {
     const { stage, pinned } = await within(file, async () => {
-      if (Object.values(BUILTINS).some(({ contractId }) => contractId === contract.id)) {
+      if (builtinOf(contract.id)) {
         throw new UsageError(
           'contract.id: only a built-in can implement this contract, since expected values must stay outside the sandbox',
         );

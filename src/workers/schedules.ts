@@ -78,3 +78,11 @@ export async function scheduleWeights({ client, names, chain }: Validator): Prom
   });
   await schedule.trigger('BUFFER_ONE');
 }
+
+/**
+ * A restarted server takes over a minute to notice that a run has closed, and holds the buffered one until then.
+ * Describing the Schedule makes it look.
+ */
+export async function wakeSchedule({ client, names }: Validator): Promise<void> {
+  await client.schedule.getHandle(names.weights).describe();
+}

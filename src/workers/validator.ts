@@ -26,7 +26,7 @@ import { tryLockDataDir, writeRunFile } from './data-dir.js';
 import { type GraderPlace, startGraders } from './grader.js';
 import { checkMainnetSettings, checkValidatorSettings } from './preflight.js';
 import { repeat } from './repeat.js';
-import { ensureRounds, ensureSearchAttributes, scheduleWeights } from './schedules.js';
+import { ensureRounds, ensureSearchAttributes, scheduleWeights, wakeSchedule } from './schedules.js';
 import { startStatus } from './status.js';
 import { joinTemporal, openTemporal, type Temporal } from './temporal.js';
 import { startRegistryWorker } from './workbench.js';
@@ -138,7 +138,12 @@ export function startValidator(options: ValidatorOptions): Promise<RunningValida
     await scheduleWeights(validator);
     const tend = (signal: AbortSignal): Promise<unknown> =>
       temporal.client.withAbortSignal(signal, () =>
-        Promise.all([ensureRounds(validator), conformBuiltins(validator), regradeRevoked(validator)]),
+        Promise.all([
+          ensureRounds(validator),
+          wakeSchedule(validator),
+          conformBuiltins(validator),
+          regradeRevoked(validator),
+        ]),
       );
     closers.own(repeat('keep the workflows running', log, () => TEND_EVERY_MS, tend));
     const { url: statusUrl } = closers.own(await startStatus({ ...options, db, temporal }));

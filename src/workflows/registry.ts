@@ -38,13 +38,13 @@ export async function conformance(pin: Pin): Promise<{ total: number; failed: st
           : `it was ${result}${reason ? ` (${reason})` : ''}`;
       return [{ fixture_key: key, expected_result, actual_result: result, detail }];
     });
-    const [total, failures] = [fixtures.length, checked.flat()];
+    const [keys, failures] = [fixtures.map(({ key }) => key), checked.flat()];
     const recorded = await step<RegistryActivities>('Record the outcome').recordConformance({
       implementationId,
-      total,
+      keys,
       failures,
     });
-    if (recorded) return { total, failed: failures.map(({ fixture_key }) => fixture_key) };
+    if (recorded) return { total: keys.length, failed: failures.map(({ fixture_key }) => fixture_key) };
   }
 }
 

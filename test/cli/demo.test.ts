@@ -47,6 +47,7 @@ describe('the demo', () => {
     };
     result = await assayJson(['demo', '--rounds', '8', '--data-dir', dataDir], values);
     await assayJson(['rounds', 'export', '1', file, '--data-dir', dataDir]);
+    await assayJson(['rounds', 'export', '2', `${file}.2`, '--data-dir', dataDir]);
   }, 240_000);
 
   test('ends with the weights of its final scores on chain, and every verdict as labelled', async () => {
@@ -102,9 +103,9 @@ describe('the demo', () => {
 
   test.each<[string, (bundle: any, paid: any) => unknown, string[]]>([
     ['code', (_, paid) => editCode(paid), ['code', 'responses']],
-    ['code, with its hashes', (bundle, paid) => (editCode(paid), rehash(bundle)), ['code', 'evidence']],
+    ['code, with its hashes', (bundle, paid) => (editCode(paid), rehash(bundle)), ['code', 'evidence', 'history']],
     ['the cases', editCase, ['cases']],
-    ['the cases, with their hash', (bundle) => (editCase(bundle), rehash(bundle)), ['evidence']],
+    ['the cases, with their hash', (bundle) => (editCase(bundle), rehash(bundle)), ['evidence', 'history']],
     ['a payment', (_, { payment }) => (payment.payment -= 0.001), ['payment']],
     ['a latency', (_, { response }) => (response.latency_ms += 90_000), ['payment', 'responses']],
     ['the policy', (bundle) => (bundle.policy.speedFloor = 0.5), ['policy']],
@@ -112,6 +113,11 @@ describe('the demo', () => {
     [
       'the history',
       (bundle) => (bundle.history = JSON.parse(JSON.stringify(bundle.history).replace('"commit"', '"skip"'))),
+      ['history'],
+    ],
+    [
+      "the history, for another round's",
+      (bundle) => (bundle.history = JSON.parse(readFileSync(`${file}.2`, 'utf8')).history),
       ['history'],
     ],
     [

@@ -1,4 +1,4 @@
-import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, describe, expect, test } from '@jest/globals';
 import { assay, assayJson } from '../support/cli.js';
@@ -61,6 +61,7 @@ test('a score file that lacks its last byte is refused by name; a whole one goes
   expect(readFileSync(file)).toHaveLength(whole.length - 1);
 
   expect((await scores('import', testData('validator_scores.json'))).stdout).toContain('Imported 1605 observations');
+  expect(statSync(join(dataDir, 'ledger.sqlite')).mode & 0o777).toBe(0o600);
   expect((await scores('export', file)).code).toBe(0);
   expect(JSON.parse(readFileSync(file, 'utf8')).histories).toEqual(JSON.parse(whole.toString()).histories);
   expect(Object.keys(JSON.parse((await scores('--json')).stdout)[1])).toEqual([

@@ -29,7 +29,8 @@ test.each([
   async (ownTemporal, plan) => {
     const outcome = await runDrill({ dir: scratchDir(), plan, ownTemporal, image: undefined, say() {} });
     expect(outcome.violations).toEqual([]);
-    expect(outcome.rounds).toBeGreaterThanOrEqual(plan.length);
+    // One round can meet several faults.
+    expect([outcome.resumedS.length, outcome.rounds > 1]).toEqual([plan.length, true]);
   },
   400_000,
 );

@@ -4,7 +4,9 @@ import type { Db } from '../../src/ledger/db.js';
 import { pruneBlobs } from '../../src/ledger/prune.js';
 import { endRound, type Round, updateRound } from '../../src/ledger/rounds.js';
 import { readStandings } from '../../src/ledger/scores.js';
+import { revokeRuns } from '../../src/ledger/verifications.js';
 import { sha256 } from '../../src/protocol/hash.js';
+import { explain } from '../../src/reports/explain.js';
 import { describeOnEachStore } from '../support/ledger.js';
 import { playRound, register } from '../support/rounds.js';
 
@@ -34,6 +36,14 @@ describeOnEachStore('pruning', (open) => {
     expect(await kept(db, [counting, unexported, stillOpen, recent])).toEqual([true, true, true, true]);
     expect(await readStandings(db)).toEqual(before);
     expect(await pruneBlobs(db, 90)).toBe(0);
+  });
+
+  test('spares a round that waits for its regrade', async () => {
+    const db = await open();
+    await register(db, ['a']);
+    await age(db, await playRound(db, [{ uid: 0 }]), 91);
+    await revokeRuns(db, 'vim_test', 'flawed');
+    expect([await pruneBlobs(db, 90), (await explain(db, '0')).revoked]).toEqual([0, [1]]);
   });
 
   test('spares a blob that a later round or the registry also uses', async () => {

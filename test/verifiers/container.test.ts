@@ -1,6 +1,7 @@
 import { beforeAll, expect, test } from '@jest/globals';
 import { getBlob } from '../../src/ledger/blobs.js';
-import { addRuntime, fixturesOf } from '../../src/ledger/contracts.js';
+import { addRuntime } from '../../src/ledger/contracts.js';
+import { fixturesOf } from '../../src/ledger/fixtures.js';
 import type { Db } from '../../src/ledger/db.js';
 import { Engine, OWNER_LABEL } from '../../src/sandbox/engine.js';
 import { parseSettings } from '../../src/settings/load.js';
@@ -71,6 +72,12 @@ say("verified", score=0.5)`);
     [
       'fills its scratch disk',
       'refused(lambda: open("/tmp/x", "wb").write(bytes(80 << 20))); say("refuted")',
+      'inconclusive',
+      'disk_limit',
+    ],
+    [
+      'fills its scratch disk for a while',
+      'refused(lambda: open("/tmp/x", "wb").write(bytes(80 << 20))); time.sleep(1); os.remove("/tmp/x"); say("refuted")',
       'inconclusive',
       'disk_limit',
     ],

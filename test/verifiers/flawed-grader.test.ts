@@ -1,11 +1,16 @@
+import { join } from 'node:path';
 import { expect, test } from '@jest/globals';
+import { getContract } from '../../src/ledger/contracts.js';
 import { listImplementations } from '../../src/ledger/implementations.js';
 import { readPacing } from '../../src/ledger/pacing.js';
+import { latestRounds } from '../../src/ledger/rounds.js';
 import { readStandings } from '../../src/ledger/scores.js';
 import { latestSubmissions } from '../../src/ledger/submissions.js';
 import { writeSuite } from '../../src/protocol/cases.js';
 import { BUILTINS } from '../../src/verifiers/builtin/index.js';
+import { loadFixtures } from '../../src/verifiers/package.js';
 import { assay, assayJson } from '../support/cli.js';
+import { scratchDir } from '../support/parts.js';
 import { folderOf } from '../support/registry.js';
 import { expecting } from '../support/sandbox.js';
 import { recordHistory } from '../support/temporal.js';
@@ -74,6 +79,9 @@ test('a flaw that the fixtures miss is found, yanked and revoked, and the scores
     waiting_rounds: 4,
   });
   expect(await scores(world)).toEqual(Array(4).fill([0, []]));
+  const bundle = join(scratchDir(), 'round.json');
+  await assayJson(['rounds', 'export', '1', bundle, ...world.flags], world.values);
+  expect((await assay(['rounds', 'replay', bundle], world.values)).stdout).toContain('ignores letter case');
 
   await world.restart({ builtins: BUILTINS, hold: async () => 'no more rounds' });
   await until('the regrades', async () => (await readStandings(world.db))[0]!.window.length === 4);
@@ -85,6 +93,7 @@ test('a flaw that the fixtures miss is found, yanked and revoked, and the scores
   );
 
   const good = (await listImplementations(world.db)).at(-1)!.id;
+  expect((await assayJson(['rounds', 'show', '1', ...world.flags])).implementation_id).toBe(good);
   const diff = await assay(['verifier', 'diff', bad, good, '--json', ...world.flags], world.values);
   expect(JSON.parse(diff.stdout)).toMatchObject({
     compared: 3,
@@ -99,3 +108,40 @@ test('a flaw that the fixtures miss is found, yanked and revoked, and the scores
     await recordHistory(type, client.workflow.getHandle(workflowId));
   }
 }, 300_000);
+
+test('a mistaken fixture unseats the grader in mid-round; once it is retracted, the round is scored', async () => {
+  const slow = answering('import time\ndef f(n):\n    time.sleep(1)\n    return 2 * n\n');
+  const world = await newWorld({ miners: [slow] });
+  const fixtures = (...args: string[]) => assay(['verifier', 'fixtures', ...args, ...world.flags], world.values);
+  const mistaken = folderOf({
+    'fixtures.json': [
+      {
+        key: 'mistaken',
+        artifacts: { program: 'a.py' },
+        reference: { cases: 'cases.json' },
+        expected_result: 'refuted',
+      },
+    ],
+    'a.py': returning('a'),
+    'cases.json': writeSuite(expecting('"a"')),
+  });
+  const id = await world.allow();
+  await until('grading', async () => (await latestRounds(world.db, 1))[0]?.phase === 'grading');
+  await loadFixtures(world.db, await getContract(world.db, python.contractId), mistaken);
+  await until('its failure', async () => (await listImplementations(world.db))[0]!.conformance === 'failed');
+  await until(
+    'the wait for a grader',
+    async () => (await world.handleOf(id).describe()).raw.pendingActivities?.[0]?.activityType?.name === 'awaitGrader',
+  );
+  expect(await world.db.selectFrom('runs').selectAll().execute()).toEqual([]);
+
+  expect(await fixtures('retract', python.contractId, 'raises', '--reason', 'x')).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining('ships with Assay'),
+  });
+  expect((await fixtures('retract', python.contractId, 'mistaken', '--reason', 'it passes')).stdout).toContain(
+    'passed',
+  );
+  expect(await world.ended(id, 'challenge-grader-unseated')).toMatchObject({ outcome: 'scored', num_passed: 1 });
+  await world.close();
+});

@@ -3,7 +3,9 @@ import { join } from 'node:path';
 import { expect, test } from '@jest/globals';
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import formats from 'ajv-formats';
-import { addRuntime, getContract } from '../../src/ledger/contracts.js';
+import { addRuntime, getContract, runtimeDigest } from '../../src/ledger/contracts.js';
+import { retractFixture } from '../../src/ledger/fixtures.js';
+import { sha256 } from '../../src/protocol/hash.js';
 import {
   currentImplementation,
   getImplementation,
@@ -24,6 +26,7 @@ import { describeWithOutsideData, outsideData } from '../support/parts.js';
 import { fixture, folderOf, MANIFEST, packageOf } from '../support/registry.js';
 
 const STAGE = { contract_id: MANIFEST.contract.id, stage_key: 'same' };
+const KEYS = ['other', 'same'];
 const FAILURE = { fixture_key: 'same', expected_result: 'verified', actual_result: 'error', detail: '' } as const;
 const digest = (digit: string) => `sha256:${digit.repeat(64)}`;
 const CONTAINER = {
@@ -77,8 +80,8 @@ describeOnEachStore('the registry', (open) => {
         { result: 'verified', score: null, reason: null, backend: 'docker', evidence: {} },
       );
     expect(await current()).toBeUndefined();
-    for (const { id } of [passed, yanked]) await recordConformance(db, id, 2, []);
-    await recordConformance(db, failed.id, 2, [FAILURE]);
+    for (const { id } of [passed, yanked]) await recordConformance(db, id, KEYS, []);
+    await recordConformance(db, failed.id, KEYS, [FAILURE]);
     expect([await current(), await run('a', yanked.id), await run('b', yanked.id)]).toEqual([yanked.id, true, true]);
 
     await yankImplementation(db, yanked.id);
@@ -107,14 +110,28 @@ describeOnEachStore('the registry', (open) => {
       await getContract(db, STAGE.contract_id),
       folderOf({ 'fixtures.json': [fixture('new', 'yes', 'verified')], yes: 'yes' }),
     );
-    expect([await recordConformance(db, passed.id, 2, []), await current()]).toEqual([false, undefined]);
+    expect([await recordConformance(db, passed.id, KEYS, []), await current()]).toEqual([false, undefined]);
+
+    // Nor does one that ran as many fixtures, but not these.
+    await retractFixture(db, STAGE, 'other', 'a mistake');
+    expect(await recordConformance(db, passed.id, KEYS, [])).toBe(false);
+    expect(recordOf(await getImplementation(db, passed.id)).conformance).toMatchObject({
+      status: 'pending',
+      checked_at: null,
+      fixtures_total: 2,
+    });
+    expect([await recordConformance(db, passed.id, ['new', 'same'], []), await current()]).toEqual([true, passed.id]);
+    expect(Date.parse(recordOf(await getImplementation(db, passed.id)).conformance.checked_at!)).toBeGreaterThan(
+      passed.created_at - 1000,
+    );
+    expect(await refusal(retractFixture(db, STAGE, 'other', 'again'))).toContain('has no fixture other');
   });
 
   test('a built-in gets a new version when its harness, image or limits change, and does not start once yanked', async () => {
     const db = await open();
     const register = async (values = {}, builtin = BUILTINS.python) => {
-      const { id, version_number, fixtures_total } = await registerBuiltin(db, builtin, runtimeOf(values));
-      await recordConformance(db, id, fixtures_total, []);
+      const { id, version_number } = await registerBuiltin(db, builtin, runtimeOf(values));
+      await recordConformance(db, id, Object.keys(builtin.fixtures).sort(), []);
       return version_number;
     };
     expect([
@@ -137,6 +154,41 @@ describeOnEachStore('the registry', (open) => {
       digest('c'),
     );
   });
+});
+
+test("a record pins a script's bytes, a built-in's name and the shipped runtime's digest", async () => {
+  const [db, script] = [await newLedger(), '#'.repeat(256 * 1024)];
+  expect(recordOf(await registerPackage(db, packageOf({}, { 'check.py': script }))).program).toEqual({
+    filename: 'check.py',
+    content_hash: `sha256:${sha256(script)}`,
+    size_bytes: 262_144,
+  });
+  expect(recordOf(await registerBuiltin(db, BUILTINS.python, runtimeOf())).runtime.image_digest).toBe(
+    `sha256:${sha256('tfp-builtin/python-cases:1')}`,
+  );
+  // A new default image needs a new name in the catalogue.
+  expect(await runtimeDigest(db, 'tfp-runtime/python:1')).toBe(
+    'sha256:57cd7c3a7a273101a6485ba99423ee568157882804b1124b4dd04266317710de',
+  );
+});
+
+test("a built-in's fixture with unreadable cases is refused, and no stage can pose as its contract", async () => {
+  const [db, id] = [await newLedger(), BUILTINS.python.contractId];
+  await registerBuiltin(db, BUILTINS.python, runtimeOf());
+  await registerPackage(
+    db,
+    packageOf({ contract: { ...MANIFEST.contract, stages: [{ ...MANIFEST.contract.stages[0], key: id }] } }),
+  );
+  const mistyped = folderOf({
+    'fixtures.json': [
+      { key: 'a', artifacts: { program: 'p' }, reference: { cases: 'c' }, expected_result: 'verified' },
+    ],
+    p: 'def f(): pass',
+    c: { entrypoint: 'f', test: [] },
+  });
+  expect(await refusal(loadFixtures(db, await getContract(db, id), mistyped))).toMatch(
+    /fixture a: reference.cases: .*tests/,
+  );
 });
 
 test('the content hash follows what executes, and not its spelling or provenance', async () => {
@@ -220,8 +272,8 @@ describeWithOutsideData('the published JSON Schema', () => {
     ];
     await registerBuiltin(db, BUILTINS.python, runtimeOf({ DOCKER_CPUS: '0.5', DOCKER_MEMORY: '32m' }));
     await registerBuiltin(db, BUILTINS.rust, BUILTINS.rust.runtime(parseSettings({}))!);
-    await recordConformance(db, script.id, 2, [FAILURE]);
-    await recordConformance(db, container.id, 2, []);
+    await recordConformance(db, script.id, KEYS, [FAILURE]);
+    await recordConformance(db, container.id, KEYS, []);
     await recordDifferential(db, container.id, script.id);
     await yankImplementation(db, script.id);
     const records = (await listImplementations(db)).map(recordOf);

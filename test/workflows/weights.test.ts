@@ -1,8 +1,10 @@
 import { describe, expect, test } from '@jest/globals';
 import type { Db } from '../../src/ledger/db.js';
 import { importHistories } from '../../src/ledger/imports.js';
+import { readPacing } from '../../src/ledger/pacing.js';
 import { latestSubmissions, readWeightWatch } from '../../src/ledger/submissions.js';
 import { readStatus } from '../../src/reports/status.js';
+import { PAUSED } from '../../src/rules/pacing.js';
 import { startAssay } from '../support/cli.js';
 import { newLedger } from '../support/ledger.js';
 import { hotkeyNamed } from '../support/rounds.js';
@@ -120,6 +122,20 @@ test('a lost reply is settled from the chain, and health turns red once the weig
   expect(world.node.chain.history).toHaveLength(1);
   await until('red', async () => (await health(world)).state === 'fail');
   expect((await readStatus(world.db, world.validator.settings)).weights.age_blocks).toBeGreaterThan(360);
+  await world.close();
+});
+
+test('weights are set during a Retry-After pause, as soon as a block includes them', async () => {
+  const world = await scoredWorld({ chain: { commitReveal: false } }, async (world) => {
+    await world.play(async () => new Response('{}', { status: 429, headers: { 'Retry-After': '86400' } }));
+    await until('the pause', async () => (await readPacing(world.db))?.why === PAUSED);
+    Object.defineProperty(world.node.chain, 'finalised', { value: world.node.chain.finalised });
+  });
+  await reach(world.db, 'applied');
+  expect((await latestSubmissions(world.db, 1, 'applied'))[0]!.included_block).toBeGreaterThan(
+    world.node.chain.finalised,
+  );
+  expect((await readPacing(world.db))?.why).toBe(PAUSED);
   await world.close();
 });
 

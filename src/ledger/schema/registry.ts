@@ -16,6 +16,7 @@ export interface RegistryTables {
     expected_result: Exclude<Result, 'error'>;
     expected_score: number | null;
   };
+  retractions: { contract_id: string; stage_key: string; key: string; reason: string; retracted_at: number };
   /** The script runtimes that an operator has added to the catalogue. */
   runtimes: { name: string; digest: string };
   implementations: {
@@ -49,6 +50,10 @@ const TABLES = `
     contract_id text not null references contracts (id), stage_key text not null, key text not null, inputs text not null,
     expected_result text not null, expected_score double precision, primary key (contract_id, stage_key, key));
 
+  create table retractions (
+    contract_id text not null, stage_key text not null, key text not null, reason text not null,
+    retracted_at bigint not null, primary key (contract_id, stage_key, key));
+
   create table runtimes (name text primary key, digest text not null);
 
   create table implementations (
@@ -60,7 +65,7 @@ const TABLES = `
 
 export async function createRegistryTables(db: Migrating, dialect: Dialect): Promise<void> {
   await execute(db, TABLES);
-  for (const table of ['contracts', 'fixtures', 'runtimes']) await appendOnly(db, dialect, table);
+  for (const table of ['contracts', 'fixtures', 'retractions', 'runtimes']) await appendOnly(db, dialect, table);
   const table = 'implementations';
   const immutable = [
     'id',

@@ -1,7 +1,7 @@
 import { getBlob } from '../../ledger/blobs.js';
 import type { Db } from '../../ledger/db.js';
 import { getImplementation } from '../../ledger/implementations.js';
-import { entriesOf } from '../../ledger/observations.js';
+import { entriesOf, gradedBy, whyRevoked } from '../../ledger/observations.js';
 import type { Round } from '../../ledger/rounds.js';
 import type { Evidence } from '../../protocol/evidence.js';
 import { pinnedOf, recordOf } from '../../ledger/records.js';
@@ -11,8 +11,7 @@ import { type Bundle, FORMAT } from './format.js';
 export async function bundleOf(db: Db, round: Round, history: string): Promise<Bundle> {
   const text = async (hash: string | null): Promise<string> => (await getBlob(db, hash)).toString();
   const entries = await entriesOf(db, { roundId: round.id, grading: round.grading ?? 1 });
-  const gradedBy = entries.find(({ run }) => run)?.run?.implementation_id ?? round.implementation_id ?? '';
-  const implementation = await getImplementation(db, gradedBy);
+  const implementation = await getImplementation(db, gradedBy(round, entries) ?? '');
   const responses: Bundle['responses'] = [];
   for (const { uid, hotkey, body_hash, headers, error, latency_ms } of entries) {
     responses.push({
@@ -38,6 +37,7 @@ export async function bundleOf(db: Db, round: Round, history: string): Promise<B
     harness: pinnedOf(implementation).harness ?? {},
     verdicts: entries.flatMap(({ uid, run }) => (run ? [{ uid, result: run.result, marks: run.marks ?? '' }] : [])),
     payments: entries.map(({ uid, payment }) => ({ uid, payment })),
+    revoked: whyRevoked(entries),
     history: JSON.parse(history) as Bundle['history'],
   };
 }

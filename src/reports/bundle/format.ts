@@ -49,6 +49,8 @@ const Bundle = z.object({
   verdicts: z.array(z.object({ uid: z.int(), result: z.string(), marks: z.string().max(1000) })),
   /** Null for an excused miner. */
   payments: z.array(z.object({ uid: z.int(), payment: z.number().nullable() })),
+  /** Why the verdicts count for no one, if they were revoked and not yet regraded. */
+  revoked: z.string().nullable(),
   history: z.looseObject({ events: z.array(z.unknown()) }),
 });
 export type Bundle = z.output<typeof Bundle>;

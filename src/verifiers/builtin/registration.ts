@@ -1,6 +1,7 @@
 // Puts the validator's own graders through the registry, like any other implementation.
 import { putBlob, REGISTRY } from '../../ledger/blobs.js';
-import { addFixtures, ensureContract, type Fixture, type StageId } from '../../ledger/contracts.js';
+import { ensureContract, type StageId } from '../../ledger/contracts.js';
+import { addFixtures, type Fixture } from '../../ledger/fixtures.js';
 import { type Db, write } from '../../ledger/db.js';
 import { currentImplementation, type Implementation, listImplementations } from '../../ledger/implementations.js';
 import { CASES_KEY, PROGRAM_ROLE } from '../../ledger/runs.js';
