@@ -43,7 +43,8 @@ export function scoreActivities({ db, log }: { db: Db; log: Log }): ScoreActivit
   };
 }
 
-const WIDTHS = [5, 16, 17, 19, 11];
+/** Narrow enough for the result pane of the Temporal UI. */
+const WIDTHS = [5, 16, 17, 10, 7];
 
 function verdictTable(entries: Entry[]): string[] {
   const rows = entries
@@ -52,11 +53,11 @@ function verdictTable(entries: Entry[]): string[] {
       uid,
       shortKey(hotkey),
       fault ?? run?.reason,
-      run ? `${run.num_passed} of ${run.num_run} run` : '',
+      run ? `${run.num_passed}/${run.num_run}` : '',
       Math.round(latency_ms),
       payment === null ? `excused: ${excuse}` : payment.toFixed(4),
     ]);
-  return [['uid', 'hotkey', 'verdict', 'passed', 'latency_ms', 'payment'], ...rows].map((cells) =>
+  return [['uid', 'hotkey', 'verdict', 'passed', 'ms', 'payment'], ...rows].map((cells) =>
     cells.map((cell, column) => String(cell).padEnd(WIDTHS[column] ?? 0)).join(''),
   );
 }

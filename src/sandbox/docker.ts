@@ -10,7 +10,8 @@ export function dockerBackend(engine: Engine): Backend {
 
   async function start({ image, pythonArgs, env, limits }: SandboxSpec): Promise<Sandbox> {
     const id = imageIds.get(image) ?? (await engine.findImage(image));
-    if (!id) throw new Error(`Docker does not have the image ${image}; \`assay doctor --pull\` fetches it`);
+    if (!id)
+      throw new Error(`Docker does not have the image ${image}; \`assay doctor --pull\` gets it, or says how to`);
     imageIds.set(image, id);
     const scratch = `size=${limits.scratchBytes},nr_inodes=16384,mode=1777`;
     return engine.startAttached(id, ['python3', ...pythonArgs], limits, {
