@@ -83,7 +83,7 @@ export function storeAttempt(
 }
 
 /** The commit request of a round, rebuilt from its attempts. */
-export async function rebuildCommit(db: Db, roundId: number, challengeId: string): Promise<Buffer> {
+async function rebuildCommit(db: Db, roundId: number, challengeId: string): Promise<Buffer> {
   const attempts = await attemptsOf(db, roundId);
   if (attempts.length !== (await seatsOf(db, roundId)).length) throw new Error('Some miners have not been asked.');
   const committed: Committed[] = [];

@@ -22,7 +22,7 @@ export interface StageId {
   stage_key: string;
 }
 
-export async function findContract(db: Db, id: string): Promise<Contract | undefined> {
+async function findContract(db: Db, id: string): Promise<Contract | undefined> {
   const row = await db.selectFrom('contracts').selectAll().where('id', '=', id).executeTakeFirst();
   return row && { id, semantics: row.semantics, stages: JSON.parse(row.stages) as Stage[] };
 }

@@ -6,7 +6,7 @@ export const LANGUAGES = ['python', 'rust'] as const;
 export type Language = (typeof LANGUAGES)[number];
 
 export const MAX_SUBMISSIONS = 1024;
-export const MAX_ERROR_LENGTH = 4096;
+const MAX_ERROR_LENGTH = 4096;
 const MAX_CASES = 1000;
 
 /** Bounds count code points, as Python does. */

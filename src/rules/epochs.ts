@@ -20,7 +20,7 @@ export interface Epochs {
 const isDue = ({ tempo, lastEpochBlock, pendingEpochAt, blocksSinceLastStep }: Epochs, block: number): boolean =>
   (pendingEpochAt > 0 && block >= pendingEpochAt) || blocksSinceLastStep > tempo || block - lastEpochBlock >= tempo;
 
-export const epochSeenAt = (epochs: Epochs, block: number): number => epochs.index + Number(isDue(epochs, block));
+const epochSeenAt = (epochs: Epochs, block: number): number => epochs.index + Number(isDue(epochs, block));
 
 /** The state after the chain has stepped through `block`. */
 export function stepEpochs(before: Epochs, block: number): Epochs {

@@ -2,7 +2,7 @@
 import { type ActivityInterfaceFor, type ActivityOptions, proxyActivities } from '@temporalio/workflow';
 
 /** Activities beat every second, so this is how soon a killed worker's work starts again. */
-export const HEARTBEAT_TIMEOUT = '8s';
+const HEARTBEAT_TIMEOUT = '8s';
 
 const DEFAULTS = {
   // The slowest step waits for miners, who may be given an hour. Each activity sets its own tighter limits.

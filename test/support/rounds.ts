@@ -41,7 +41,7 @@ export interface Play {
   excuse?: Excuse;
 }
 
-export const CASES: Case[] = [1, 2, 3].map((n) => ({ args: `[${n}]`, kwargs: '{}', expected: String(2 * n) }));
+const CASES: Case[] = [1, 2, 3].map((n) => ({ args: `[${n}]`, kwargs: '{}', expected: String(2 * n) }));
 
 /** Plays the next round among registered miners, and scores it unless told not to. `lease` overrides lease fields. */
 export async function playRound(

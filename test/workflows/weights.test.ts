@@ -1,4 +1,5 @@
 import { describe, expect, test } from '@jest/globals';
+import { vectorFor } from '../../src/activities/weights.js';
 import type { Db } from '../../src/ledger/db.js';
 import { importHistories } from '../../src/ledger/imports.js';
 import { readPacing } from '../../src/ledger/pacing.js';
@@ -7,7 +8,7 @@ import { readStatus } from '../../src/reports/status.js';
 import { PAUSED } from '../../src/rules/pacing.js';
 import { startAssay } from '../support/cli.js';
 import { newLedger } from '../support/ledger.js';
-import { hotkeyNamed } from '../support/rounds.js';
+import { hotkeyNamed, playRound, register } from '../support/rounds.js';
 import { recordHistory } from '../support/temporal.js';
 import { until } from '../support/until.js';
 import { newSubnet, newWorld, type World } from '../support/world.js';
@@ -150,6 +151,14 @@ test.each([
   await skipped(db, reason);
   await validator.stop();
   expect([await statuses(db), subnet.node.chain.history]).toEqual([[], []]);
+});
+
+test("a uid gets none of its last holder's weight, though the ledger has not seen it change hands", async () => {
+  const db = await newLedger();
+  await register(db, ['stays', 'former']);
+  for (let round = 0; round < 4; round++) await playRound(db, [{ uid: 0 }, { uid: 1 }]);
+  const neurons = ['stays', 'newcomer'].map((hotkey, uid) => ({ uid, hotkey }));
+  expect(await vectorFor({ db }, { neurons } as any)).toEqual([[0, 65535]]);
 });
 
 describe('a validator that is killed', () => {
