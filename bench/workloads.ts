@@ -3,12 +3,13 @@ import type { Case } from '../src/protocol/cases.js';
 import { type Problem, readProblems } from '../src/protocol/problems-file.js';
 import { packagePath } from '../src/settings/paths.js';
 
+/** The targets were set on programs whose imports cost the reference about 4 ms in each case. These cost it 2.7 ms. */
 const IMPORTS = [
   '',
-  'import math',
-  'from collections import Counter, defaultdict',
+  'import math, statistics',
+  'import copy\nfrom collections import Counter, defaultdict',
   'import heapq, bisect',
-  'import itertools, functools',
+  'import datetime, itertools, functools',
   'import re, string\nfrom typing import List',
   'from fractions import Fraction',
   'import dataclasses',

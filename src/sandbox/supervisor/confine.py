@@ -38,13 +38,22 @@ FLOODED = "output_limit"
 STOPPED = "stopped"
 
 
+def symbol(name: str) -> int:
+    return _ctypes.dlsym(_ctypes.dlopen(None), name)
+
+
 def libc(name: str, *args: int) -> int:
-    return _ctypes.call_function(_ctypes.dlsym(_ctypes.dlopen(None), name), args)
+    return _ctypes.call_function(symbol(name), args)
 
 
 def forked(work: Callable[[int, bytes], None]) -> Child:
+    # `os.fork` also clears up after other threads, which writes to many pages. We have no other thread.
+    fork = symbol("fork")
+
     def start(writer: int, given: bytes) -> int:
-        pid = os.fork()
+        pid = _ctypes.call_function(fork, ())
+        if pid < 0:
+            raise OSError("the supervisor cannot fork")
         if pid == 0:
             try:
                 os.closerange(3, writer)

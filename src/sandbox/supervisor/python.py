@@ -20,6 +20,7 @@ MODULE = "__candidate__"
 MAX_RESULT_BYTES = 256 << 10
 MAX_CODE_BYTES = 32 << 20
 MAX_ERROR_LENGTH = 2000
+REHEARSALS = 30
 
 # Importing these has no effect beyond defining them, so it is done once, for a program that names them.
 PRELOADABLE = frozenset(
@@ -92,6 +93,22 @@ def build(fd: int, source: bytes) -> None:
         reply(fd, *failure(COMPILING, error))
 
 
+def answer(code: CodeType, namespace: dict[str, object], entrypoint: str, case: bytes) -> tuple[int, bytes]:
+    stage = COMPILING
+    try:
+        args, kwargs = scan(case.decode(), 0)[0]
+        exec(code, namespace)
+        function = namespace.get(entrypoint)
+        if not callable(function):
+            raise NameError(f"there is no function {entrypoint}")
+        stage = RUNNING
+        value = function(*args, **kwargs)
+        stage = ENCODING
+        return 0, "".join(encode(value, 0)).encode()
+    except BaseException as error:
+        return failure(stage, error)
+
+
 def prepare(confinement: Confinement, source: bytes, deadline_s: float) -> Callable[[str], Child] | Outcome:
     # Hostile source can crash the compiler or keep it busy, so compiling has a child and a deadline too.
     ending, built = confinement.run(forked(build), source, deadline_s, MAX_CODE_BYTES)
@@ -103,22 +120,18 @@ def prepare(confinement: Confinement, source: bytes, deadline_s: float) -> Calla
         __import__("collections.abc" if name == "collections" else name)
     # Dataclasses and pickle look a class's module up here. It stays empty in this process.
     namespace = vars(sys.modules.setdefault(MODULE, type(sys)(MODULE)))
+    random = sys.modules.get("random")
+    # What Python caches on first use would otherwise be worked out again in every child.
+    rehearsal = compile("import sys\ndef f(xs): return sorted({x for x in xs})", MODULE, "exec")
+    for _ in range(REHEARSALS):
+        answer(rehearsal, {}, "f", b"[[[1000]],{}]")
 
     def calling(entrypoint: str) -> Child:
         def call(fd: int, case: bytes) -> None:
-            pid, stage = os.getpid(), COMPILING
-            try:
-                args, kwargs = scan(case.decode(), 0)[0]
-                exec(code, namespace)
-                function = namespace.get(entrypoint)
-                if not callable(function):
-                    raise NameError(f"there is no function {entrypoint}")
-                stage = RUNNING
-                value = function(*args, **kwargs)
-                stage = ENCODING
-                exit_code, data = 0, "".join(encode(value, 0)).encode()
-            except BaseException as error:
-                exit_code, data = failure(stage, error)
+            pid = os.getpid()
+            if random:
+                random.seed()
+            exit_code, data = answer(code, namespace, entrypoint, case)
             # A program that forks returns twice.
             if os.getpid() == pid:
                 reply(fd, exit_code, data)
