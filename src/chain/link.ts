@@ -7,6 +7,8 @@ import { printable } from '../rules/text.js';
 const CALL_LIMIT_MS = 15_000;
 /** An error that we do not recognise may still be the connection's fault. */
 const MAX_FAILURES = 3;
+/** The library keeps some of every block that it reads, and only a new connection frees that. */
+export const CALLS_PER_CONNECTION = 200;
 
 /** Subtensor's own extensions add no bytes. */
 export const SIGNED_EXTENSIONS = Object.fromEntries(
@@ -28,6 +30,7 @@ interface Connection {
   /** Aborts when the connection is given up, and with it every call that is waiting. */
   lost: AbortController;
   failures: number;
+  calls: number;
 }
 
 export class Link {
@@ -35,6 +38,7 @@ export class Link {
   genesisHash: string | undefined;
   #connection: Connection | undefined;
   #turn = 0;
+  #running = 0;
   #closed = false;
 
   constructor(
@@ -43,10 +47,20 @@ export class Link {
   ) {}
 
   async call<T>(work: (api: ApiPromise) => Promise<T>): Promise<T> {
-    const { connection, api } = await this.#open();
-    const result = await this.#within(connection, work(api));
-    connection.failures = 0;
-    return result;
+    if (this.#running++ === 0 && (this.#connection?.calls ?? 0) >= CALLS_PER_CONNECTION) {
+      // The endpoint has done no wrong, so it keeps its turn.
+      this.#turn--;
+      this.reset();
+    }
+    try {
+      const { connection, api } = await this.#open();
+      connection.calls++;
+      const result = await this.#within(connection, work(api));
+      connection.failures = 0;
+      return result;
+    } finally {
+      this.#running--;
+    }
   }
 
   /** The next call connects afresh. */
@@ -91,7 +105,7 @@ export class Link {
       if ((this.genesisHash ??= genesisHash) !== genesisHash) throw new Error(`${host} is on another chain`);
       return created;
     });
-    const connection = { provider, api, lost: new AbortController(), failures: 0 };
+    const connection = { provider, api, lost: new AbortController(), failures: 0, calls: 0 };
     for (const event of ['disconnected', 'error'] as const)
       provider.on(event, () => this.#drop(connection, `no connection to ${host}`));
     return connection;
