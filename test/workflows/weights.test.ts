@@ -163,8 +163,9 @@ test("a uid gets none of its last holder's weight, though the ledger has not see
 
 describe('a validator that is killed', () => {
   async function killedAt(moment: string) {
-    // Slow blocks keep the next rightful submission out of the count.
-    const subnet = await newSubnet({ problems: [], chain: { commitReveal: false, blockMs: 3000 } });
+    // Slow blocks keep the next rightful submission out of the count, and the signed bytes valid through two restarts.
+    const blockMs = moment === 'before sending' ? 12_000 : 3000;
+    const subnet = await newSubnet({ problems: [], chain: { commitReveal: false, blockMs } });
     const db = await newLedger(undefined, subnet.dataDir);
     await score(db, subnet);
     const run = (...flags: string[]) => startAssay(['run', '--data-dir', subnet.dataDir, ...flags], subnet.values);
@@ -204,7 +205,7 @@ describe('a validator that is killed', () => {
     await until('weights', async () => (await statuses(db)).includes('applied'));
     await real.stop();
     expect([subnet.node.chain.history.length, onChain(subnet)]).toEqual([1, VECTOR]);
-  });
+  }, 240_000);
 });
 
 test('a dry run signs nothing', async () => {
