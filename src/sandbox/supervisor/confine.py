@@ -30,7 +30,7 @@ INSTANT_MS = 10
 QUICK_MS = 20
 TICK_MS = 100
 # Waiting for a busy CPU is not charged, but no child is waited for longer than this many deadlines.
-BACKSTOP = 10
+BACKSTOP = 20
 
 # How a child ended, if not by exiting.
 TIMED_OUT = "timeout"
