@@ -66,13 +66,17 @@ export async function send(
   settings: ServiceSettings,
   step: Step,
   body: Buffer,
-  { hotkey, signal }: { hotkey?: Hotkey; signal?: AbortSignal | undefined },
+  { hotkey, signal, limitMs }: { hotkey?: Hotkey; signal?: AbortSignal | undefined; limitMs?: number },
 ): Promise<Reply> {
   const idleMs = Math.ceil(1000 * settings.PROBLEM_SERVER_REQUEST_TIMEOUT_S);
   // A reply that drips never goes idle, so the whole exchange has a limit too.
   const limit = new AbortController();
-  const timer = setTimeout(() => limit.abort(new Error('the exchange took too long')), MAX_UPLOAD_MS + 2 * idleMs);
+  const giveUp = (): void => limit.abort(signal?.reason ?? new Error('the exchange took too long'));
+  const timer = setTimeout(giveUp, limitMs ?? MAX_UPLOAD_MS + 2 * idleMs);
+  // Not `AbortSignal.any`, which leaves a trace on the long-lived signal for every call.
+  signal?.addEventListener('abort', giveUp);
   try {
+    signal?.throwIfAborted();
     const response = await request(`${serviceUrl(settings)}/v1/challenges/${step}`, {
       method: 'POST',
       headers: { ...REQUEST_HEADERS, ...(hotkey && sign(hotkey, body, '')) },
@@ -80,11 +84,12 @@ export async function send(
       dispatcher,
       headersTimeout: idleMs,
       bodyTimeout: idleMs,
-      signal: signal ? AbortSignal.any([signal, limit.signal]) : limit.signal,
+      signal: limit.signal,
     });
     return { status: response.statusCode, headers: response.headers, body: await readBody(response, MAX_REPLY_BYTES) };
   } finally {
     clearTimeout(timer);
+    signal?.removeEventListener('abort', giveUp);
   }
 }
 

@@ -116,6 +116,8 @@ export class ProblemService {
   }
 }
 
+const KNOCK_LIMIT_MS = 5000;
+
 export interface Knock {
   /** A sound service answers 401. */
   status: number;
@@ -124,11 +126,8 @@ export interface Knock {
 }
 
 /** Sends an unsigned lease request, which spends no problem. Throws if nothing answers. */
-export async function knock(
-  settings: ServiceSettings,
-  signal: AbortSignal = AbortSignal.timeout(5000),
-): Promise<Knock> {
-  const { status, headers } = await send(settings, 'lease', Buffer.from('{}'), { signal });
+export async function knock(settings: ServiceSettings, signal?: AbortSignal): Promise<Knock> {
+  const { status, headers } = await send(settings, 'lease', Buffer.from('{}'), { signal, limitMs: KNOCK_LIMIT_MS });
   // A date is cut to whole seconds.
   const skewMs = Date.parse(String(headers.date)) + 500 - Date.now();
   return { status, skewMs: Number.isNaN(skewMs) ? undefined : skewMs };

@@ -1,12 +1,13 @@
 // Measures what the ledger cannot know by itself, and notes it there every few seconds.
 import { hostname } from 'node:os';
+import { isGrpcDeadlineError } from '@temporalio/client';
 import { tsToMs } from '@temporalio/common';
 import type { Db } from '../ledger/db.js';
 import { liveGraders, REPORT_EVERY_MS } from '../ledger/graders.js';
 import { namesOf } from '../ledger/identity.js';
 import { clearVitals, noteVitals } from '../ledger/vitals.js';
 import { SAFE_SKEW_MS } from '../reports/checks.js';
-import { datasetDir } from '../reports/dataset.js';
+import { datasetDir } from '../reports/dataset/export.js';
 import { freeBytes } from '../reports/disk.js';
 import { messageOf } from '../rules/errors.js';
 import { printable } from '../rules/text.js';
@@ -40,7 +41,7 @@ export function watchVitals(watched: Watched, statusUrl: string): { close(): Pro
     CLOCK_EVERY_MS[clock_skew_ms !== null && Math.abs(clock_skew_ms) <= SAFE_SKEW_MS ? 'good' : 'bad'];
 
   const comparing = repeat('compare clocks', log, clockPauseMs, async (signal) => {
-    const answer = await knock(settings, AbortSignal.any([signal, AbortSignal.timeout(5000)])).catch(() => undefined);
+    const answer = await knock(settings, signal).catch(() => undefined);
     clock_skew_ms = answer?.skewMs ?? null;
   });
   const note = async (signal: AbortSignal): Promise<void> =>
@@ -75,10 +76,13 @@ async function pollingProblem(db: Db, { client, namespace }: Temporal, signal: A
       kind: 'activity' as const,
     })),
   ];
-  const limit = AbortSignal.any([signal, AbortSignal.timeout(TEMPORAL_LIMIT_MS)]);
+  // Not a timeout signal: the client leaves its listener on that, and Node then keeps the signal and the call for good.
+  const deadline = Date.now() + TEMPORAL_LIMIT_MS;
+  const limited = <T>(call: () => Promise<T>): Promise<T> =>
+    client.withAbortSignal(signal, () => client.withDeadline(deadline, call));
   try {
     for (const { name, kind } of queues) {
-      const { pollers } = await client.withAbortSignal(limit, () =>
+      const { pollers } = await limited(() =>
         client.workflowService.describeTaskQueue({ namespace, taskQueue: { name }, taskQueueType: QUEUE_TYPES[kind] }),
       );
       const polled = pollers.some(({ lastAccessTime }) => Date.now() - tsToMs(lastAccessTime) < POLL_LIMIT_MS);
@@ -86,6 +90,6 @@ async function pollingProblem(db: Db, { client, namespace }: Temporal, signal: A
     }
     return null;
   } catch (error) {
-    return limit.aborted ? 'Temporal does not answer' : printable(`Temporal fails: ${messageOf(error)}`);
+    return isGrpcDeadlineError(error) ? 'Temporal does not answer' : printable(`Temporal fails: ${messageOf(error)}`);
   }
 }
