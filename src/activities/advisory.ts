@@ -1,8 +1,8 @@
 // What follows scoring. Neither step can fail a round.
-import { entriesOf } from '../ledger/observations.js';
+import { countedEntries } from '../ledger/observations.js';
 import { getRound, leaseOf } from '../ledger/rounds.js';
-import { exportDataset } from '../reports/dataset.js';
-import { band } from '../rules/band.js';
+import { exportDataset } from '../reports/dataset/export.js';
+import { band, passRateOf } from '../rules/band.js';
 import type { Validator } from './validator.js';
 
 export interface AdvisoryActivities {
@@ -15,8 +15,8 @@ export function advisoryActivities(validator: Validator): AdvisoryActivities {
   return {
     async feedback(roundId) {
       const round = await getRound(db, roundId);
-      const entries = await entriesOf(db, { roundId, grading: round.grading ?? 1 });
-      const pass_rate = entries.filter(({ passed }) => passed).length / entries.length;
+      const entries = await countedEntries(db, round);
+      const pass_rate = passRateOf(entries);
       const feedback = {
         challenge_id: (await leaseOf(db, round)).challenge_id,
         pass_rate,

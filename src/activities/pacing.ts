@@ -3,7 +3,7 @@ import { notePacing } from '../ledger/pacing.js';
 import { pruneBlobs } from '../ledger/prune.js';
 import { isServing } from '../ledger/registrations.js';
 import { latestRounds, unarchivedRounds } from '../ledger/rounds.js';
-import { exportDataset } from '../reports/dataset.js';
+import { exportDataset } from '../reports/dataset/export.js';
 import { messageOf } from '../rules/errors.js';
 import { MAX_OPEN_ROUNDS } from '../rules/pacing.js';
 import { printable } from '../rules/text.js';

@@ -1,8 +1,8 @@
 // The ledger's part in conformance and verification. Executing an implementation is in `execute.ts`.
 import { ApplicationFailure } from '@temporalio/activity';
 import type { WorkflowHandle } from '@temporalio/client';
-import { type Fixture, fixturesOf } from '../ledger/fixtures.js';
 import type { Db } from '../ledger/db.js';
+import { type Fixture, fixturesOf } from '../ledger/fixtures.js';
 import { namesOf } from '../ledger/identity.js';
 import { type FixtureFailure, getImplementation, recordConformance } from '../ledger/implementations.js';
 import type { Inputs } from '../ledger/runs.js';

@@ -1,9 +1,9 @@
 // Grading a round again, from its stored evidence.
 import { ApplicationFailure } from '@temporalio/activity';
 import type { WorkflowHandle } from '@temporalio/client';
+import { attemptsOf } from '../ledger/attempts.js';
 import { findBlob } from '../ledger/blobs.js';
 import type { Db } from '../ledger/db.js';
-import { attemptsOf } from '../ledger/attempts.js';
 import { getRound, type Round } from '../ledger/rounds.js';
 import { lastGrading, revokedRounds } from '../ledger/runs.js';
 import { type Starter, startOnRegistry } from './registry.js';

@@ -1,5 +1,5 @@
 import { type Command, Option } from 'commander';
-import { command, count, lazy, pairs, reporting } from './define.js';
+import { command, count, lazy, pairs, reason, reporting } from './define.js';
 
 const role = (): Option => new Option('--role <role>', 'one role only').choices(['validator', 'grader']);
 
@@ -107,7 +107,7 @@ function declareVerifierCommands(verifier: Command): void {
     lazy(async () => (await import('./verifier-records.js')).yank),
   );
   reporting(verifier, 'revoke <id>', "revoke an implementation's runs, and regrade the rounds that they scored")
-    .requiredOption('--reason <text>', 'why')
+    .requiredOption('--reason <text>', 'why', reason)
     .option('--run <id>', 'only this run; repeat it for more', (id, ids: string[] = []) => [...ids, id])
     .action(lazy(async () => (await import('./verifier-revoke.js')).revoke));
   const fixtures = verifier.command('fixtures').description("a contract's fixtures");
@@ -115,7 +115,7 @@ function declareVerifierCommands(verifier: Command): void {
     lazy(async () => (await import('./verifier-conform.js')).addFixtures),
   );
   reporting(fixtures, 'retract <contract> <key>', 'withdraw a mistaken fixture for good')
-    .requiredOption('--reason <text>', 'why')
+    .requiredOption('--reason <text>', 'why', reason)
     .option('--stage <key>', 'which stage, if the contract has several')
     .action(lazy(async () => (await import('./verifier-conform.js')).retract));
   reporting(

@@ -37,3 +37,8 @@ export function pairs(text: string, earlier: Record<string, string> = {}): Recor
     throw new InvalidArgumentError('It must be NAME=FILE, once for each name.');
   return { ...earlier, [name]: value };
 }
+
+export function reason(text: string): string {
+  if (text.trim()) return text;
+  throw new InvalidArgumentError('It must say why.');
+}

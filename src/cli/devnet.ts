@@ -1,4 +1,5 @@
-import { readFile, rename, writeFile } from 'node:fs/promises';
+import { readFile } from 'node:fs/promises';
+import { replaceFile } from '../protocol/files.js';
 import { UsageError } from '../rules/errors.js';
 import { type SubnetFlags, withSubnet } from './local-subnet.js';
 import { print } from './print.js';
@@ -16,9 +17,7 @@ export async function devnet(flags: SubnetFlags & { writeConfig: string }): Prom
     const lines = Object.entries(values).map(
       ([key, value]) => `${key}=${/^[\w:/.-]*$/.test(value) ? value : `'${value}'`}`,
     );
-    // Whoever is waiting for the file must never see half of it.
-    await writeFile(`${file}.tmp`, `${[HEADING, ...lines].join('\n')}\n`);
-    await rename(`${file}.tmp`, file);
+    await replaceFile(file, `${[HEADING, ...lines].join('\n')}\n`);
     print(`Chain ${node.url}, problem service ${service.url} and ${miners.length} miners are up.`);
     print(`Start a validator with: assay run --config ${file} --data-dir NEW_DIR`);
     await stopped(signal);

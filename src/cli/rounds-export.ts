@@ -1,8 +1,8 @@
-import { rename, rm, writeFile } from 'node:fs/promises';
 import { historyOf } from '../activities/archive.js';
 import { findBlob, getBlob } from '../ledger/blobs.js';
 import { namesOf } from '../ledger/identity.js';
 import { namedRound } from '../ledger/rounds.js';
+import { replaceFile } from '../protocol/files.js';
 import { bundleOf } from '../reports/bundle/export.js';
 import { withTemporal } from '../workers/temporal.js';
 import { type CommonOptions, withLedger } from './context.js';
@@ -20,13 +20,8 @@ export function exportRound(id: string, file: string, options: CommonOptions): P
       ? (await getBlob(db, round.history_hash)).toString()
       : await withTemporal(context, ({ client }) => historyOf(client, workflowId));
 
-    // It holds hidden cases and miners' code. A new file, so that it cannot inherit a wider mode.
-    await rm(`${file}.tmp`, { force: true });
-    await writeFile(`${file}.tmp`, JSON.stringify(await bundleOf(db, round, history), null, 1), {
-      mode: 0o600,
-      flag: 'wx',
-    });
-    await rename(`${file}.tmp`, file);
+    // It holds hidden cases and miners' code.
+    await replaceFile(file, JSON.stringify(await bundleOf(db, round, history), null, 1), 0o600);
     report(
       options,
       { round: round.id, file },

@@ -1,3 +1,4 @@
+import { readRegularFile } from '../protocol/files.js';
 import { languageOf } from '../protocol/messages.js';
 import { authenticate, type Contents, type Difference } from '../reports/bundle/authenticate.js';
 import { type Bundle, parseBundle } from '../reports/bundle/format.js';
@@ -8,7 +9,6 @@ import { summarise } from '../rules/verdict.js';
 import type { Settings } from '../settings/schema.js';
 import { openGrader } from '../verifiers/builtin/by-hand.js';
 import { builtinHash } from '../verifiers/builtin/registration.js';
-import { readRegularFile } from '../verifiers/inputs.js';
 import { replayHistory } from '../workers/replay.js';
 import { type CommonOptions, contextOf } from './context.js';
 import { fields, report, table } from './print.js';
@@ -30,7 +30,7 @@ interface Replay {
   signer: string | null;
   programs: number;
   history: 'replayed' | 'absent' | 'differs';
-  /** Whether the grader here has the content hash of the one on record. */
+  /** Whether the grader here has the content hash of the one on record, and that one gave every verdict. */
   same_grader: boolean;
   revoked: string | null;
   on_the_validators_word: string[];
@@ -52,7 +52,7 @@ export async function replay(file: string, options: CommonOptions): Promise<void
     signer: contents && !differences.some(({ kind }) => kind === 'evidence') ? contents.evidence.validator : null,
     programs: contents?.programs.size ?? 0,
     history: historyFault ? 'differs' : hasHistory ? 'replayed' : 'absent',
-    same_grader: rerun?.sameGrader ?? false,
+    same_grader: Boolean(rerun?.sameGrader) && !bundle.verdicts.some(({ graded_by }) => graded_by),
     revoked: bundle.revoked,
     on_the_validators_word: ON_TRUST,
     differences: [...differences, ...(rerun?.differences ?? [])],

@@ -1,7 +1,7 @@
 import { namedRound } from '../ledger/rounds.js';
 import { duration, shortKey, timestamp } from '../reports/format.js';
 import { legendOf, spaced } from '../reports/reasons.js';
-import { type RoundReport, roundReport, STEPS, verdictOf } from '../reports/rounds.js';
+import { gradersOf, type RoundReport, roundReport, STEPS, verdictOf } from '../reports/rounds.js';
 import { CASE_STATUSES } from '../rules/verdict.js';
 import { type CommonOptions, withLedger } from './context.js';
 import { fields, report, table } from './print.js';
@@ -22,7 +22,7 @@ function render(round: RoundReport): string {
     ['Opened', timestamp(round.opened_at)],
     ['Challenge', round.challenge_id],
     ['Problem', round.problem_id && `${round.problem_id} (${round.language})`],
-    ['Grader', round.implementation_id],
+    ['Grader', gradersOf(round)],
     ['Grading', (round.grading ?? 1) > 1 ? `number ${round.grading}, which supersedes the earlier ones` : null],
     ['Timings', steps.map((step) => `${step} ${duration(timings[`${step}_ms`])}`).join(', ')],
   ]);

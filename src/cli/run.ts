@@ -1,14 +1,12 @@
-import { ignoredKeys } from '../reports/switching.js';
-import { withAvailableExecutor } from '../sandbox/choose.js';
 import { createLog } from '../settings/log.js';
+import { ignoredKeys, withValidatorExecutor } from '../workers/preflight.js';
 import { startGraderOnly, startValidator } from '../workers/validator.js';
 import { type CommonOptions, contextOf } from './context.js';
 import { stopped, stopSignal } from './signals.js';
 
 export async function run(options: CommonOptions & { role?: 'validator' | 'grader'; dryRun?: boolean }): Promise<void> {
   const { dataDir, values, settings: given } = contextOf(options);
-  // Only a local chain may be validated from whichever sandbox is at hand.
-  const settings = given.SUBTENSOR_NETWORK === 'local' ? await withAvailableExecutor(given) : given;
+  const settings = await withValidatorExecutor(given);
   const [log, signal] = [createLog(settings.LOG_LEVEL), stopSignal()];
   const ignored = ignoredKeys(values);
   if (ignored.length > 0) log.warn(`These settings are fixed by the release, and are ignored: ${ignored.join(', ')}`);

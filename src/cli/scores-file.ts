@@ -1,7 +1,7 @@
-import { readFile, rename, stat, writeFile } from 'node:fs/promises';
 import { hasHistory, type History, importHistories } from '../ledger/imports.js';
 import { revokedRounds } from '../ledger/runs.js';
 import { readStandings } from '../ledger/scores.js';
+import { readRegularFile, replaceFile } from '../protocol/files.js';
 import { awaitingRegrade, plural } from '../reports/format.js';
 import { readScoreFile, writeScoreFile } from '../reports/score-file.js';
 import { messageOf, UsageError } from '../rules/errors.js';
@@ -9,13 +9,13 @@ import { type CommonOptions, withLedger } from './context.js';
 import { report } from './print.js';
 
 /** A full subnet's file has 2 MB. */
-const MAX_FILE_MIB = 128;
+const MAX_FILE_BYTES = 128 * 2 ** 20;
 
 export async function importFile(file: string, options: CommonOptions): Promise<void> {
+  const bytes = await readRegularFile(file, MAX_FILE_BYTES);
   let histories: History[];
   try {
-    if ((await stat(file)).size > MAX_FILE_MIB * 2 ** 20) throw new Error(`it is over ${MAX_FILE_MIB} MiB`);
-    histories = readScoreFile(await readFile(file));
+    histories = readScoreFile(bytes);
   } catch (error) {
     throw new UsageError(`Cannot import ${file}: ${messageOf(error)}. Nothing was changed.`);
   }
@@ -31,8 +31,7 @@ export function exportFile(file: string, options: CommonOptions): Promise<void> 
     // The target is often the reference's own file, and a mistyped --data-dir must not blank it.
     if (!(await hasHistory(db))) throw new UsageError(`This ledger has no score history, so ${file} was not written.`);
     const standings = await readStandings(db);
-    await writeFile(`${file}.tmp`, writeScoreFile(standings), { flush: true });
-    await rename(`${file}.tmp`, file);
+    await replaceFile(file, writeScoreFile(standings));
     const miners = standings.filter(({ window }) => window.length > 0).length;
     const waiting = (await revokedRounds(db)).length;
     report(options, { file, miners, waiting_rounds: waiting }, () =>

@@ -7,9 +7,9 @@ import {
   mayVerify,
   yankImplementation,
 } from '../ledger/implementations.js';
+import { pinnedOf, recordOf } from '../ledger/records.js';
 import { UsageError } from '../rules/errors.js';
 import { Digest, RuntimeName } from '../verifiers/package.js';
-import { pinnedOf, recordOf } from '../ledger/records.js';
 import { type CommonOptions, withLedger } from './context.js';
 import { fields, report, table } from './print.js';
 

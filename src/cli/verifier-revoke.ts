@@ -3,13 +3,11 @@ import { currentImplementation, getImplementation } from '../ledger/implementati
 import { revokedRounds } from '../ledger/runs.js';
 import { revokeRuns } from '../ledger/verifications.js';
 import { awaitingRegrade, plural } from '../reports/format.js';
-import { UsageError } from '../rules/errors.js';
 import { withWorkbench } from '../workers/workbench.js';
 import { type CommonOptions, withLedger } from './context.js';
 import { report } from './print.js';
 
 export function revoke(id: string, options: CommonOptions & { reason: string; run?: string[] }): Promise<void> {
-  if (!options.reason.trim()) throw new UsageError('--reason: must say why.');
   return withLedger(options, async (db, context) => {
     const implementation = await getImplementation(db, id);
     const revoked = await revokeRuns(db, id, options.reason, options.run);

@@ -2,13 +2,13 @@
 import { startOnRegistry } from '../activities/registry.js';
 import { getContract } from '../ledger/contracts.js';
 import { currentImplementation, getImplementation, type Implementation } from '../ledger/implementations.js';
+import { runRecordOf } from '../ledger/records.js';
 import { type Inputs, newId, type Run } from '../ledger/runs.js';
 import { type Execution, findRun } from '../ledger/verifications.js';
 import { plural } from '../reports/format.js';
 import { UsageError } from '../rules/errors.js';
 import { type Diff, diff as diffSides, type Side } from '../verifiers/diff.js';
 import { type InputFiles, stageOf, storeInputs } from '../verifiers/inputs.js';
-import { runRecordOf } from '../ledger/records.js';
 import { withWorkbench, type Workbench } from '../workers/workbench.js';
 import { type CommonOptions, withLedger } from './context.js';
 import { fields, report, table } from './print.js';

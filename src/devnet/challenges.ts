@@ -1,11 +1,11 @@
 // The local problem service's memory and rules: what it has leased, and every check that comes before a reveal.
 import { randomBytes } from 'node:crypto';
 import { rawCases } from '../protocol/cases.js';
+import { decodeMessage } from '../protocol/decode.js';
 import { epistulaHeaders, isAuthentic } from '../protocol/epistula.js';
 import { float } from '../protocol/exact-json.js';
 import { requestId, sha256 } from '../protocol/hash.js';
 import { type CommitRequest, type Submission, TaskResponse } from '../protocol/messages.js';
-import { decodeMessage } from '../protocol/decode.js';
 import type { Problem } from '../protocol/problems-file.js';
 
 export interface Terms {

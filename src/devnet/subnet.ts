@@ -6,8 +6,8 @@ import { hotkeyFile } from '../chain/wallet.js';
 import type { Solver } from '../miner/server.js';
 import { Hotkey } from '../protocol/hotkey.js';
 import type { Problem } from '../protocol/problems-file.js';
-import { Challenges, type Terms, TERMS } from './challenges.js';
 import { type LocalNode, type NodeOptions, startNode } from './chain/node.js';
+import { Challenges, type Terms, TERMS } from './challenges.js';
 import { type Habit, habitOf, type ScriptedMiner, startScriptedMiner } from './miners.js';
 import { type LocalService, startService } from './service.js';
 

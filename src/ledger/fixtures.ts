@@ -7,34 +7,40 @@ import type { Inputs } from './runs.js';
 
 export type Fixture = Omit<Row<'fixtures'>, 'inputs'> & { inputs: Inputs };
 
-async function storedFixtures(db: Db, { contract_id, stage_key }: StageId): Promise<Fixture[]> {
+const parsed = (row: Row<'fixtures'>): Fixture => ({ ...row, inputs: JSON.parse(row.inputs) as Inputs });
+
+/** Those that are not retracted, by key. */
+export async function fixturesOf(db: Db, { contract_id, stage_key }: StageId): Promise<Fixture[]> {
+  const retracted = db
+    .selectFrom('retractions')
+    .select('key')
+    .where((eb) => eb.and({ contract_id, stage_key }));
   const rows = await db
     .selectFrom('fixtures')
     .selectAll()
     .where((eb) => eb.and({ contract_id, stage_key }))
+    .where('key', 'not in', retracted)
     .orderBy('key')
     .execute();
-  return rows.map((row) => ({ ...row, inputs: JSON.parse(row.inputs) as Inputs }));
+  return rows.map(parsed);
 }
 
-/** Those that are not retracted, by key. */
-export async function fixturesOf(db: Db, { contract_id, stage_key }: StageId): Promise<Fixture[]> {
-  const retracted = await db
-    .selectFrom('retractions')
-    .select('key')
-    .where((eb) => eb.and({ contract_id, stage_key }))
-    .execute();
-  return (await storedFixtures(db, { contract_id, stage_key })).filter(
-    ({ key }) => !retracted.some((gone) => gone.key === key),
-  );
+type Conformance = Pick<
+  Row<'implementations'>,
+  'conformance' | 'checked_at' | 'fixtures_total' | 'fixtures_passed' | 'failures'
+>;
+
+/** The conformance of an implementation that has yet to run the stage's fixtures. */
+export async function pendingFor(db: Db, stage: StageId): Promise<Conformance> {
+  const fixtures_total = (await fixturesOf(db, stage)).length;
+  return { conformance: 'pending', checked_at: null, fixtures_total, fixtures_passed: 0, failures: '[]' };
 }
 
 /** Each implementation of the stage must pass again before it verifies. */
 async function unseat(tx: Db, { contract_id, stage_key }: StageId): Promise<void> {
-  const fixtures_total = (await fixturesOf(tx, { contract_id, stage_key })).length;
   await tx
     .updateTable('implementations')
-    .set({ conformance: 'pending', checked_at: null, fixtures_total, fixtures_passed: 0, failures: '[]' })
+    .set(await pendingFor(tx, { contract_id, stage_key }))
     .where((eb) => eb.and({ contract_id, stage_key }))
     .where('yanked_at', 'is', null)
     .execute();
@@ -45,20 +51,26 @@ export function addFixtures(db: Db, fixtures: readonly Fixture[]): Promise<numbe
   const essence = ({ inputs, expected_result, expected_score }: Fixture): string =>
     JSON.stringify([inputs.artifacts, inputs.reference, expected_result, expected_score]);
   return write(db, async (tx) => {
-    let added = 0;
+    const added: Fixture[] = [];
     for (const fixture of fixtures) {
-      const twin = (await storedFixtures(tx, fixture)).find(({ key }) => key === fixture.key);
-      if (twin && essence(twin) !== essence(fixture))
-        throw new UsageError(`fixture ${fixture.key}: it is registered with other content. Give it a new key.`);
+      const { contract_id, stage_key, key } = fixture;
+      const twin = await tx
+        .selectFrom('fixtures')
+        .selectAll()
+        .where((eb) => eb.and({ contract_id, stage_key, key }))
+        .executeTakeFirst();
+      if (twin && essence(parsed(twin)) !== essence(fixture))
+        throw new UsageError(`fixture ${key}: it is registered with other content. Give it a new key.`);
       if (twin) continue;
       await tx
         .insertInto('fixtures')
         .values({ ...fixture, inputs: JSON.stringify(fixture.inputs) })
         .execute();
-      await unseat(tx, fixture);
-      added++;
+      added.push(fixture);
     }
-    return added;
+    const stages = new Map(added.map((fixture) => [`${fixture.contract_id} ${fixture.stage_key}`, fixture]));
+    for (const stage of stages.values()) await unseat(tx, stage);
+    return added.length;
   });
 }
 

@@ -2,8 +2,8 @@ import { UsageError } from '../rules/errors.js';
 import { printable } from '../rules/text.js';
 import type { Result } from '../rules/verdict.js';
 import type { StageId } from './contracts.js';
-import { fixturesOf } from './fixtures.js';
 import { type Db, type Row, write } from './db.js';
+import { fixturesOf, pendingFor } from './fixtures.js';
 import { newId } from './runs.js';
 
 export type Implementation = Row<'implementations'>;
@@ -57,12 +57,7 @@ export type NewImplementation = StageId &
 export function addImplementation(db: Db, given: NewImplementation): Promise<Implementation> {
   return write(db, async (tx) => {
     const version_number = (await listImplementations(tx, given)).length + 1;
-    const pending = {
-      conformance: 'pending' as const,
-      fixtures_total: (await fixturesOf(tx, given)).length,
-      fixtures_passed: 0,
-      failures: '[]',
-    };
+    const pending = await pendingFor(tx, given);
     const row = { ...given, id: newId('vfi'), version_number, created_at: Date.now(), ...pending };
     return tx.insertInto('implementations').values(row).returningAll().executeTakeFirstOrThrow();
   });
@@ -104,11 +99,11 @@ export async function yankImplementation(db: Db, id: string): Promise<void> {
 }
 
 /** A failure may have been the host's, so a restart gives a built-in another try. */
-export async function retryConformance(db: Db, id: string): Promise<void> {
+export async function retryConformance(db: Db, implementation: Implementation): Promise<void> {
   await db
     .updateTable('implementations')
-    .set({ conformance: 'pending', checked_at: null, fixtures_passed: 0, failures: '[]' })
-    .where('id', '=', id)
+    .set(await pendingFor(db, implementation))
+    .where('id', '=', implementation.id)
     .where('conformance', '=', 'failed')
     .execute();
 }

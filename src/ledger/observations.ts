@@ -25,6 +25,11 @@ export async function entriesOf(db: Db, grading: Grading): Promise<Entry[]> {
   return graded.map((entry) => ({ ...entry, payment: paid.get(entry.uid) ?? null }));
 }
 
+/** Those of the grading that counts, or of the first while the round is open. */
+export function countedEntries(db: Db, round: Round): Promise<Entry[]> {
+  return entriesOf(db, { roundId: round.id, grading: round.grading ?? 1 });
+}
+
 /**
  * Scores one grading of a round, once, in one transaction. A later grading supersedes all of the round's
  * observations in the round's own place, and the old ones stay for audit.
@@ -82,9 +87,17 @@ async function absentWithHistory(db: Db, round: Round): Promise<number[]> {
   return rows.map(({ id }) => id);
 }
 
-/** The implementation behind these entries, which after a regrade is not the one that the round was dealt with. */
-export function gradedBy(round: Round, entries: Entry[]): string | null {
-  return entries.findLast(({ run }) => run)?.run?.implementation_id ?? round.implementation_id;
+/**
+ * The implementations behind these entries, the latest to give a verdict first. There are several if a grader was
+ * replaced in mid-round, and after a regrade none need be the one that the round was dealt with.
+ */
+export function gradedBy(round: Round, entries: Entry[]): string[] {
+  const runs = entries
+    .flatMap(({ run }) => run ?? [])
+    .sort((a, b) => a.created_at - b.created_at)
+    .reverse();
+  const ids = (runs.length > 0 ? runs : [round]).flatMap(({ implementation_id }) => implementation_id ?? []);
+  return [...new Set(ids)];
 }
 
 /** Why one of the runs was revoked, which takes the whole round out of the scores until it is regraded. */

@@ -1,5 +1,6 @@
 // An implementation and a run as they are shown, and the hash that pins an implementation.
 import { userInfo } from 'node:os';
+import { sha256 } from '../protocol/hash.js';
 import type { Db } from './db.js';
 import {
   addImplementation,
@@ -9,7 +10,6 @@ import {
 } from './implementations.js';
 import type { Inputs, Run } from './runs.js';
 import type { ConformanceStatus } from './schema/registry.js';
-import { sha256 } from '../protocol/hash.js';
 
 export interface Requirements {
   vcpu: number;

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { decodeText } from './decode.js';
+import { type Decoded, decodeText } from './decode.js';
 import { RawJson, writeJson } from './exact-json.js';
 
 /** Each member is its original JSON text. */
@@ -49,8 +49,10 @@ export function writeSuite({ entrypoint, tests }: Suite): string {
   return writeJson({ entrypoint, tests: rawCases(tests) });
 }
 
+export const decodeSuite = (text: string): Decoded<Suite> => decodeText(SuiteSchema, text, FILE_LIMITS);
+
 export function readSuite(text: string): Suite {
-  const suite = decodeText(SuiteSchema, text, FILE_LIMITS);
+  const suite = decodeSuite(text);
   if (!suite.ok) throw new Error(`Unreadable cases: ${suite.problem}`);
   return suite.value;
 }

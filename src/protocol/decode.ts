@@ -1,4 +1,5 @@
 import type { z } from 'zod';
+import { messageOf } from '../rules/errors.js';
 import { printable } from '../rules/text.js';
 import { type ExactValue, JsonError, parseExact, type ParseOptions } from './exact-json.js';
 
@@ -39,7 +40,22 @@ export function decodeText<S extends z.ZodType>(
     if (error instanceof JsonError) return { ok: false, problem: `not JSON: ${error.message}` };
     throw error;
   }
-  const parsed = schema.safeParse(plain(document));
+  return check(schema, plain(document));
+}
+
+/** Reads a file as an editor may have saved it, where no number needs to be exact. */
+export function decodeFile<S extends z.ZodType>(schema: S, bytes: Uint8Array): Decoded<z.output<S>> {
+  let document: unknown;
+  try {
+    document = JSON.parse(new TextDecoder('utf-8', { fatal: true }).decode(bytes));
+  } catch (error) {
+    return { ok: false, problem: `it is not JSON in UTF-8 (${printable(messageOf(error))})` };
+  }
+  return check(schema, document);
+}
+
+function check<S extends z.ZodType>(schema: S, document: unknown): Decoded<z.output<S>> {
+  const parsed = schema.safeParse(document);
   if (parsed.success) return { ok: true, value: parsed.data };
   const [issue] = parsed.error.issues;
   return { ok: false, problem: printable([issue?.path.join('.'), issue?.message].filter(Boolean).join(': ')) };

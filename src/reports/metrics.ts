@@ -3,13 +3,12 @@
 import { collectDefaultMetrics, Counter, Gauge, Registry } from 'prom-client';
 import type { Db } from '../ledger/db.js';
 import { openRegistrations } from '../ledger/registrations.js';
+import { SUBMISSION_STATUSES } from '../ledger/schema/weights.js';
 import { OUTCOMES } from '../rules/outcomes.js';
 import { STEPS } from './rounds.js';
 import type { Status } from './status.js';
 
 type Value = number | null | undefined;
-
-const SUBMISSION_STATUSES = ['signed', 'committed', 'applied', 'superseded', 'unapplied', 'failed'];
 
 let processMetrics: Registry | undefined;
 

@@ -1,7 +1,7 @@
 // Rounds as the commands and the status page show them. Nothing here holds code, a case or a candidate's output.
 import { seatsOf } from '../ledger/attempts.js';
 import type { Db } from '../ledger/db.js';
-import { entriesOf, gradedBy, whyRevoked } from '../ledger/observations.js';
+import { countedEntries, gradedBy, whyRevoked } from '../ledger/observations.js';
 import type { Round } from '../ledger/rounds.js';
 import type { Reason } from '../ledger/schema/rounds.js';
 import type { Excuse } from '../rules/outcomes.js';
@@ -35,6 +35,8 @@ export interface MinerRow {
   /** Null until the miner has answered or failed to. */
   latency_ms: number | null;
   result: Result | null;
+  /** The implementation that gave the result. */
+  graded_by: string | null;
   /** The transport fault, the first failed case's status or `passed`; null while there is no verdict. */
   reason: Reason | null;
   excuse: Excuse | null;
@@ -48,6 +50,8 @@ export interface MinerRow {
 
 export interface RoundReport extends RoundRow {
   implementation_id: string | null;
+  /** Those that it replaced in mid-round, whose verdicts stand. */
+  replaced_implementation_ids: string[];
   grading: number | null;
   revoked: string | null;
   /** Best paid first. */
@@ -72,7 +76,7 @@ export function roundRow(round: Round): RoundRow {
 }
 
 export async function roundReport(db: Db, round: Round): Promise<RoundReport> {
-  const entries = await entriesOf(db, { roundId: round.id, grading: round.grading ?? 1 });
+  const entries = await countedEntries(db, round);
   const byUid = new Map(entries.map((entry) => [entry.uid, entry]));
   const miners = (await seatsOf(db, round.id)).map(({ uid, hotkey }): MinerRow => {
     const { latency_ms = null, fault, excuse = null, run, payment = null } = byUid.get(uid) ?? {};
@@ -81,6 +85,7 @@ export async function roundReport(db: Db, round: Round): Promise<RoundReport> {
       hotkey,
       latency_ms,
       result: run?.result ?? null,
+      graded_by: run?.implementation_id ?? null,
       reason: fault ?? (run?.reason as Reason | undefined) ?? null,
       excuse,
       num_passed: run?.num_passed ?? 0,
@@ -90,9 +95,11 @@ export async function roundReport(db: Db, round: Round): Promise<RoundReport> {
     };
   });
   miners.sort((a, b) => (b.payment ?? -1) - (a.payment ?? -1) || b.num_passed - a.num_passed || a.uid - b.uid);
+  const [implementation_id = null, ...replaced_implementation_ids] = gradedBy(round, entries);
   return {
     ...roundRow(round),
-    implementation_id: gradedBy(round, entries),
+    implementation_id,
+    replaced_implementation_ids,
     grading: round.grading,
     revoked: whyRevoked(entries),
     miners,
@@ -103,4 +110,13 @@ export async function roundReport(db: Db, round: Round): Promise<RoundReport> {
 export function verdictOf({ excuse, reason, latency_ms }: MinerRow): string {
   if (excuse) return `excused: ${excuse}`;
   return reason ?? (latency_ms === null ? 'no answer yet' : 'not graded');
+}
+
+/** Empty until the round is dealt. */
+export function gradersOf({ implementation_id, replaced_implementation_ids, miners }: RoundReport): string {
+  const withUids = (id: string): string => {
+    const uids = miners.filter(({ graded_by }) => graded_by === id).map(({ uid }) => uid);
+    return `${id} for uid ${uids.sort((a, b) => a - b).join(', ')}`;
+  };
+  return [implementation_id ?? '', ...replaced_implementation_ids.map(withUids)].join(', and ');
 }

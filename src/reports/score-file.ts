@@ -2,9 +2,8 @@
 import { z } from 'zod';
 import type { History } from '../ledger/imports.js';
 import type { Standing } from '../ledger/scores.js';
-import { messageOf } from '../rules/errors.js';
+import { decodeFile } from '../protocol/decode.js';
 import { POLICY } from '../rules/policy.js';
-import { printable } from '../rules/text.js';
 import { dumps } from './python-json.js';
 
 const MAX_UIDS = 65_536;
@@ -38,17 +37,10 @@ type Entry = [seconds: number, payment: number];
 
 /** Throws, naming the cause, on a file that the reference would discard. Its `scores` are derived, so they are not read. */
 export function readScoreFile(bytes: Uint8Array): History[] {
-  let document: unknown;
-  try {
-    document = JSON.parse(new TextDecoder('utf-8', { fatal: true }).decode(bytes));
-  } catch (error) {
-    throw new Error(`it is not JSON in UTF-8 (${printable(messageOf(error))})`);
-  }
-  const parsed = ScoreFile.safeParse(document);
-  const [issue] = parsed.error?.issues ?? [];
-  if (!parsed.success) throw new Error(printable([issue?.path.join('.'), issue?.message].filter(Boolean).join(': ')));
+  const decoded = decodeFile(ScoreFile, bytes);
+  if (!decoded.ok) throw new Error(decoded.problem);
 
-  const file = parsed.data;
+  const file = decoded.value;
   const histories = historiesOf(file);
   const numUids = file.version === 1 ? file.scores.length : file.num_uids;
   const stray = Object.keys({ ...histories, ...file.hotkeys }).find((uid) => Number(uid) >= numUids);

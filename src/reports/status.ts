@@ -7,7 +7,7 @@ import { readVitals } from '../ledger/vitals.js';
 import type { Phase } from '../rules/outcomes.js';
 import type { Settings } from '../settings/schema.js';
 import { allPass, type Check } from './checks.js';
-import { unexportedRounds } from './dataset.js';
+import { unexportedRounds } from './dataset/export.js';
 import { type Facts, judge, liveVitals } from './health.js';
 import { type RoundRow, roundRow } from './rounds.js';
 import { readWeightReport, type WeightReport } from './weights.js';

@@ -12,3 +12,6 @@ export function band(passRate: number, sampled: number, settings: BandSettings):
   if (passRate > settings.BAND_HIGH) return 'easy';
   return passRate < settings.BAND_LOW ? 'hard' : 'in_band';
 }
+
+export const passRateOf = (miners: readonly { passed: boolean }[]): number =>
+  miners.filter(({ passed }) => passed).length / miners.length;

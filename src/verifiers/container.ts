@@ -3,6 +3,7 @@ import { z } from 'zod';
 import { getBlob, putBlob, REGISTRY } from '../ledger/blobs.js';
 import type { Db } from '../ledger/db.js';
 import type { Implementation } from '../ledger/implementations.js';
+import { pinnedOf } from '../ledger/records.js';
 import type { Inputs } from '../ledger/runs.js';
 import type { Execution } from '../ledger/verifications.js';
 import { decodeMessage } from '../protocol/decode.js';
@@ -10,7 +11,6 @@ import { deadline, type Engine } from '../sandbox/engine.js';
 import { type Job, runJob } from '../sandbox/job.js';
 import { SECTIONS } from './inputs.js';
 import { CHECKER_PATH } from './package.js';
-import { pinnedOf } from '../ledger/records.js';
 
 const MIB = 2 ** 20;
 const PIDS = 512;

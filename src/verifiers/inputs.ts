@@ -1,11 +1,11 @@
 // The files that a run or a fixture is given.
-import { readFile, stat } from 'node:fs/promises';
 import { basename } from 'node:path';
 import { putBlob, REGISTRY } from '../ledger/blobs.js';
 import type { Contract, Stage } from '../ledger/contracts.js';
 import type { Db } from '../ledger/db.js';
 import type { Inputs } from '../ledger/runs.js';
-import { messageOf, UsageError } from '../rules/errors.js';
+import { readRegularFile } from '../protocol/files.js';
+import { UsageError } from '../rules/errors.js';
 import { printable } from '../rules/text.js';
 import { readCases } from './builtin/cases.js';
 import { builtinOf } from './builtin/index.js';
@@ -16,17 +16,6 @@ export const SECTIONS = ['artifacts', 'reference'] as const;
 
 /** A path for each artifact role and reference key. */
 export type InputFiles = Record<(typeof SECTIONS)[number], Record<string, string>>;
-
-export async function readRegularFile(path: string, maxBytes: number): Promise<Buffer> {
-  try {
-    const found = await stat(path);
-    if (!found.isFile()) throw new Error('it is not a regular file');
-    if (found.size > maxBytes) throw new Error(`it has ${found.size} bytes, and the limit is ${maxBytes / 1024} KiB`);
-    return await readFile(path);
-  } catch (error) {
-    throw new UsageError(`cannot use ${printable(path, 400)}: ${printable(messageOf(error), 400)}`);
-  }
-}
 
 /** Says where a usage error arose: the file, or the field. */
 export async function within<T>(place: string, work: () => Promise<T> | T): Promise<T> {

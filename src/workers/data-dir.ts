@@ -1,7 +1,8 @@
 // Who is using a data directory. The locks are SQLite's, which the kernel lets go of when a process dies.
-import { mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import Database from 'better-sqlite3';
+import { replaceFile } from '../protocol/files.js';
 import { codeOf } from '../rules/errors.js';
 
 export type Unlock = () => void;
@@ -37,9 +38,8 @@ export function tryLockDataDir(dataDir: string): Unlock | undefined {
   return unlock;
 }
 
-export function writeRunFile(dataDir: string, run: RunFile): void {
-  writeFileSync(`${runFile(dataDir)}.tmp`, JSON.stringify(run));
-  renameSync(`${runFile(dataDir)}.tmp`, runFile(dataDir));
+export function writeRunFile(dataDir: string, run: RunFile): Promise<void> {
+  return replaceFile(runFile(dataDir), JSON.stringify(run));
 }
 
 /** Undefined unless a validator is running here now. */

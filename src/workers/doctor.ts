@@ -4,21 +4,25 @@ import { networkInterfaces } from 'node:os';
 import { whyRefused } from '../chain/calls.js';
 import { Chain } from '../chain/connect.js';
 import { loadHotkey } from '../chain/wallet.js';
-import { checkBinding, readIdentity } from '../ledger/identity.js';
+import { type Binding, checkBinding, readIdentity } from '../ledger/identity.js';
 import { openLedger } from '../ledger/open.js';
 import type { Hotkey } from '../protocol/hotkey.js';
 import { type Check, clockFinding, diskFinding, fail, type Finding, ok, warn } from '../reports/checks.js';
-import { datasetDir } from '../reports/dataset.js';
+import { datasetDir } from '../reports/dataset/export.js';
 import { freeBytes } from '../reports/disk.js';
-import { ignoredKeys, refuseUnimportedScores } from '../reports/switching.js';
 import { messageOf } from '../rules/errors.js';
-import { withAvailableExecutor } from '../sandbox/choose.js';
 import { Engine } from '../sandbox/engine.js';
 import type { Values } from '../settings/load.js';
 import type { Settings } from '../settings/schema.js';
 import { knock } from '../transport/service.js';
 import { openGrader } from '../verifiers/builtin/by-hand.js';
-import { checkMainnetSettings, checkValidatorSettings } from './preflight.js';
+import {
+  checkMainnetSettings,
+  checkValidatorSettings,
+  ignoredKeys,
+  refuseUnimportedScores,
+  withValidatorExecutor,
+} from './preflight.js';
 import { withTemporal } from './temporal.js';
 
 export interface Examined {
@@ -41,16 +45,12 @@ export async function examine(given: Examined): Promise<Check[]> {
     checks.push({ name, ...finding });
     return finding.state !== 'fail';
   };
-  const settings =
-    given.settings.SUBTENSOR_NETWORK === 'local' ? await withAvailableExecutor(given.settings) : given.settings;
-  const place = { ...given, settings };
+  const place = { ...given, settings: await withValidatorExecutor(given.settings) };
   const binding = given.role === 'grader' ? undefined : await examineValidator(place, check);
   await examineStores(place, check, binding);
   if (given.role !== 'validator') await examineSandbox(place, check);
   return checks;
 }
-
-type Binding = Parameters<typeof checkBinding>[1];
 
 async function examineValidator({ settings, values }: Examined, check: Examine): Promise<Binding | undefined> {
   const sound = await check('settings', 'Mend that key; docs/settings.md describes each.', () => {

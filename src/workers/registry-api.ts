@@ -3,8 +3,8 @@ import { type Context, Hono } from 'hono';
 import { findBlob } from '../ledger/blobs.js';
 import type { Db } from '../ledger/db.js';
 import { findImplementation, getImplementation, listImplementations } from '../ledger/implementations.js';
-import { findRun, latestRuns } from '../ledger/verifications.js';
 import { pinnedOf, recordOf, runRecordOf } from '../ledger/records.js';
+import { findRun, latestRuns } from '../ledger/verifications.js';
 
 const RUNS_LISTED = 200;
 

@@ -16,7 +16,6 @@ import type { Db } from '../ledger/db.js';
 import { bindLedger, namesOf } from '../ledger/identity.js';
 import { retryConformance } from '../ledger/implementations.js';
 import { openLedger } from '../ledger/open.js';
-import { refuseUnimportedScores } from '../reports/switching.js';
 import { messageOf, UsageError } from '../rules/errors.js';
 import { ProblemService } from '../transport/service.js';
 import { BUILTINS } from '../verifiers/builtin/index.js';
@@ -24,7 +23,7 @@ import { registerBuiltin } from '../verifiers/builtin/registration.js';
 import { Closers } from './closers.js';
 import { tryLockDataDir, writeRunFile } from './data-dir.js';
 import { type GraderPlace, startGraders } from './grader.js';
-import { checkMainnetSettings, checkValidatorSettings } from './preflight.js';
+import { checkMainnetSettings, checkValidatorSettings, refuseUnimportedScores } from './preflight.js';
 import { repeat } from './repeat.js';
 import { ensureRounds, ensureSearchAttributes, scheduleWeights, wakeSchedule } from './schedules.js';
 import { startStatus } from './status.js';
@@ -95,7 +94,7 @@ export function startValidator(options: ValidatorOptions): Promise<RunningValida
     await bindLedger(db, { genesis_hash: chain.genesisHash, netuid: settings.NETUID, hotkey: hotkey.address });
     for (const builtin of Object.values(builtins)) {
       const runtime = builtin.runtime(settings);
-      if (runtime) await retryConformance(db, (await registerBuiltin(db, builtin, runtime)).id);
+      if (runtime) await retryConformance(db, await registerBuiltin(db, builtin, runtime));
     }
 
     const temporal = closers.own(await openTemporal(options));
@@ -147,7 +146,7 @@ export function startValidator(options: ValidatorOptions): Promise<RunningValida
       );
     closers.own(repeat('keep the workflows running', log, () => TEND_EVERY_MS, tend));
     const { url: statusUrl } = closers.own(await startStatus({ ...options, db, temporal }));
-    writeRunFile(dataDir, { pid: process.pid, address: temporal.address, uiUrl: temporal.uiUrl, statusUrl });
+    await writeRunFile(dataDir, { pid: process.pid, address: temporal.address, uiUrl: temporal.uiUrl, statusUrl });
     return { ...validator, temporal, statusUrl, close: () => closers.close() };
   });
 }

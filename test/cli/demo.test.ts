@@ -144,6 +144,16 @@ describe('the demo', () => {
     ]);
   });
 
+  test('a bundle with more payments than a round can have is refused by name', async () => {
+    const [bundle, changed] = [JSON.parse(readFileSync(file, 'utf8')), join(scratchDir(), 'round.json')];
+    const payments = Array.from({ length: 200_000 }, (_, uid) => ({ uid, payment: 0 }));
+    writeFileSync(changed, JSON.stringify({ ...bundle, payments }));
+    expect(await assay(['rounds', 'replay', changed], BUBBLEWRAP, scratchDir())).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining('payments: Too big'),
+    });
+  });
+
   test('a regrade with no validator running changes nothing in a sound round', async () => {
     expect(await assayJson(['rounds', 'regrade', '1', '--apply', '--data-dir', dataDir], BUBBLEWRAP)).toMatchObject({
       applied: true,

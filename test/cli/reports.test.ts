@@ -1,6 +1,10 @@
 import { existsSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, describe, expect, test } from '@jest/globals';
+import { bundleOf } from '../../src/reports/bundle/export.js';
+import { parseSettings } from '../../src/settings/load.js';
+import { python } from '../../src/verifiers/builtin/python.js';
+import { registerBuiltin } from '../../src/verifiers/builtin/registration.js';
 import { assay, assayJson } from '../support/cli.js';
 import { newLedger } from '../support/ledger.js';
 import { scratchDir, testData } from '../support/parts.js';
@@ -71,4 +75,27 @@ test('a score file that lacks its last byte is refused by name; a whole one goes
     'weight',
     'observations',
   ]);
+});
+
+test('a round whose grader was replaced in mid-round names both graders, and so does its bundle', async () => {
+  const dataDir = scratchDir();
+  const db = await newLedger(undefined, dataDir);
+  const version = async (deadline: string) =>
+    (await registerBuiltin(db, python, python.runtime(parseSettings({ PER_TEST_TIMEOUT_S: deadline }))!)).id;
+  const [first, second] = [await version('5'), await version('6')];
+  await register(db, ['A', 'B', 'C']);
+  const round = await playRound(db, [{ uid: 2 }, { uid: 0 }, { uid: 1, gradedBy: second }], {
+    implementationId: first,
+  });
+
+  const { stdout } = await assay(['rounds', 'show', '1', '--data-dir', dataDir]);
+  expect(stdout).toContain(`${second}, and ${first} for uid 0, 2\n`);
+  const bundle = await bundleOf(db, { ...round, receipt_hash: round.lease_hash }, '{"events":[]}');
+  expect(bundle.implementation.id).toBe(second);
+  expect(bundle.verdicts.map(({ graded_by }) => graded_by)).toEqual([first, first, undefined]);
+});
+
+test.each(['revoke vfi_0', 'fixtures retract vct_0 key'])('verifier %s needs a reason', async (usage) => {
+  const refused = await assay(['verifier', ...usage.split(' '), '--reason', ' ', '--data-dir', scratchDir()]);
+  expect(refused).toMatchObject({ code: 2, stderr: expect.stringContaining('must say why') });
 });

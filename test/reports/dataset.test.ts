@@ -2,9 +2,9 @@ import { mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync }
 import { join } from 'node:path';
 import { expect, test } from '@jest/globals';
 import fc from 'fast-check';
-import { readStandings } from '../../src/ledger/scores.js';
 import { updateRound } from '../../src/ledger/rounds.js';
-import { exportDataset, unexportedRounds } from '../../src/reports/dataset.js';
+import { readStandings } from '../../src/ledger/scores.js';
+import { exportDataset, unexportedRounds } from '../../src/reports/dataset/export.js';
 import { dumps } from '../../src/reports/python-json.js';
 import { parseSettings } from '../../src/settings/load.js';
 import { describeOnEachStore } from '../support/ledger.js';

@@ -39,6 +39,8 @@ export interface Play {
   fault?: Fault;
   error?: string;
   excuse?: Excuse;
+  /** Another implementation than the round's. */
+  gradedBy?: string;
 }
 
 const CASES: Case[] = [1, 2, 3].map((n) => ({ args: `[${n}]`, kwargs: '{}', expected: String(2 * n) }));
@@ -99,7 +101,7 @@ export async function playRound(
         roundId: id,
         grading: 1,
         uid: play.uid,
-        implementationId,
+        implementationId: play.gradedBy ?? implementationId,
         backend: 'docker',
         codeHash,
         suiteHash,

@@ -1,7 +1,7 @@
 import { expect, test } from '@jest/globals';
 import { epistulaHeaders, isAuthentic } from '../../src/protocol/epistula.js';
-import { retryAfterS } from '../../src/transport/service-http.js';
 import { ProblemService } from '../../src/transport/service.js';
+import { retryAfterS } from '../../src/transport/service-http.js';
 import { type Handler, serve } from '../support/http.js';
 import { hotkeyNamed } from '../support/rounds.js';
 

@@ -1,8 +1,8 @@
 import { beforeAll, expect, test } from '@jest/globals';
 import { getBlob } from '../../src/ledger/blobs.js';
 import { addRuntime } from '../../src/ledger/contracts.js';
-import { fixturesOf } from '../../src/ledger/fixtures.js';
 import type { Db } from '../../src/ledger/db.js';
+import { fixturesOf } from '../../src/ledger/fixtures.js';
 import { Engine, OWNER_LABEL } from '../../src/sandbox/engine.js';
 import { parseSettings } from '../../src/settings/load.js';
 import { chooseBackend, executeContainer } from '../../src/verifiers/container.js';

@@ -5,7 +5,6 @@ import { Ajv2020 } from 'ajv/dist/2020.js';
 import formats from 'ajv-formats';
 import { addRuntime, getContract, runtimeDigest } from '../../src/ledger/contracts.js';
 import { retractFixture } from '../../src/ledger/fixtures.js';
-import { sha256 } from '../../src/protocol/hash.js';
 import {
   currentImplementation,
   getImplementation,
@@ -14,13 +13,14 @@ import {
   recordDifferential,
   yankImplementation,
 } from '../../src/ledger/implementations.js';
+import { recordOf } from '../../src/ledger/records.js';
 import { findRun, recordRun, revokeRuns } from '../../src/ledger/verifications.js';
+import { sha256 } from '../../src/protocol/hash.js';
 import { parseSettings } from '../../src/settings/load.js';
 import { packagePath } from '../../src/settings/paths.js';
 import { BUILTINS } from '../../src/verifiers/builtin/index.js';
 import { registerBuiltin } from '../../src/verifiers/builtin/registration.js';
 import { loadFixtures, registerPackage } from '../../src/verifiers/package.js';
-import { recordOf } from '../../src/ledger/records.js';
 import { describeOnEachStore, newLedger } from '../support/ledger.js';
 import { describeWithOutsideData, outsideData } from '../support/parts.js';
 import { fixture, folderOf, MANIFEST, packageOf } from '../support/registry.js';

@@ -46,7 +46,7 @@ test("a command uses a running validator's server, and ignores a dead one's reco
   const dataDir = scratchDir();
   const { address } = await startTemporal();
   const unlock = tryLockDataDir(dataDir)!;
-  writeRunFile(dataDir, { pid: process.pid, address });
+  await writeRunFile(dataDir, { pid: process.pid, address });
   expect(tryLockDataDir(dataDir)).toBeUndefined();
   expect(await withTemporal({ dataDir, settings }, async (temporal) => temporal.address)).toBe(address);
   unlock();

@@ -5,7 +5,8 @@ import { changes, type Dialect, execute, type Migrating, refuse } from './guards
  * `signed` is stored before it is sent. A commit that is included becomes `committed`, and is `applied` only once
  * the chain holds those very weights; `superseded` if a later one is, and `unapplied` if its reveal came to nothing.
  */
-export type SubmissionStatus = 'signed' | 'committed' | 'applied' | 'superseded' | 'unapplied' | 'failed';
+export const SUBMISSION_STATUSES = ['signed', 'committed', 'applied', 'superseded', 'unapplied', 'failed'] as const;
+export type SubmissionStatus = (typeof SUBMISSION_STATUSES)[number];
 
 export interface WeightTables {
   submissions: {

@@ -1,6 +1,7 @@
 // Checks every hash, request id and signature in a bundle. It runs nothing.
 import { isDeepStrictEqual } from 'node:util';
-import { readSuite, type Suite } from '../../protocol/cases.js';
+import { contentHashOf } from '../../ledger/records.js';
+import { decodeSuite, type Suite } from '../../protocol/cases.js';
 import { decodeMessage } from '../../protocol/decode.js';
 import { epistulaHeaders, isAuthentic } from '../../protocol/epistula.js';
 import { Evidence, isSignedBy } from '../../protocol/evidence.js';
@@ -8,7 +9,6 @@ import { requestId, sha256 } from '../../protocol/hash.js';
 import { Lease, Receipt, TaskResponse } from '../../protocol/messages.js';
 import { commitBody } from '../../protocol/requests.js';
 import { POLICY } from '../../rules/policy.js';
-import { contentHashOf } from '../../ledger/records.js';
 import type { Bundle } from './format.js';
 
 export interface Difference {
@@ -41,29 +41,21 @@ export interface Contents {
   programs: Map<number, string>;
 }
 
-function suiteIn(text: string): Suite | undefined {
-  try {
-    return readSuite(text);
-  } catch {
-    return undefined;
-  }
-}
-
 export function authenticate(bundle: Bundle): { differences: Difference[]; contents?: Contents } {
   const differences: Difference[] = [];
   const expect = (holds: unknown, kind: Difference['kind'], detail: string, uid?: number): void =>
     void (holds || differences.push({ kind, ...(uid !== undefined && { uid }), detail }));
 
-  const [signed, leased, suite] = [
+  const [signed, leased, revealed] = [
     decodeMessage(Evidence, Buffer.from(bundle.evidence)),
     decodeMessage(Lease, Buffer.from(bundle.lease)),
-    suiteIn(bundle.cases),
+    decodeSuite(bundle.cases),
   ];
   expect(signed.ok, 'evidence', 'the evidence cannot be read');
   expect(leased.ok, 'lease', 'the lease cannot be read');
-  expect(suite, 'cases', 'the hidden cases cannot be read');
-  if (!signed.ok || !leased.ok || !suite) return { differences };
-  const [evidence, lease] = [signed.value, leased.value];
+  expect(revealed.ok, 'cases', 'the hidden cases cannot be read');
+  if (!signed.ok || !leased.ok || !revealed.ok) return { differences };
+  const [evidence, lease, suite] = [signed.value, leased.value, revealed.value];
 
   expect(
     isSignedBy(evidence.validator, bundle.evidence, bundle.evidence_signature),

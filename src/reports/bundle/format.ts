@@ -1,12 +1,14 @@
 // A round bundle: all that is needed to derive one round's payments again, in one JSON file.
 import { z } from 'zod';
+import { decodeFile } from '../../protocol/decode.js';
 import { MAX_SUBMISSIONS } from '../../protocol/messages.js';
-import { messageOf, UsageError } from '../../rules/errors.js';
-import { printable } from '../../rules/text.js';
+import { UsageError } from '../../rules/errors.js';
 
 export const FORMAT = { format: 'assay-round-bundle', version: 1 } as const;
 
 const Strings = z.record(z.string(), z.string());
+const forEachMiner = <T extends z.ZodRawShape>(shape: T): z.ZodArray<z.ZodObject<T>> =>
+  z.array(z.object(shape)).max(MAX_SUBMISSIONS);
 
 /** Members that are hashed or signed are kept as their exact text. */
 const Bundle = z.object({
@@ -17,18 +19,14 @@ const Bundle = z.object({
   evidence_signature: z.string(),
   policy: z.record(z.string(), z.unknown()),
   lease: z.string(),
-  responses: z
-    .array(
-      z.object({
-        uid: z.int(),
-        hotkey: z.string(),
-        body: z.string(),
-        headers: Strings,
-        error: z.string(),
-        latency_ms: z.number(),
-      }),
-    )
-    .max(MAX_SUBMISSIONS),
+  responses: forEachMiner({
+    uid: z.int(),
+    hotkey: z.string(),
+    body: z.string(),
+    headers: Strings,
+    error: z.string(),
+    latency_ms: z.number(),
+  }),
   receipt: z.string(),
   cases: z.string(),
   implementation: z.looseObject({
@@ -45,10 +43,16 @@ const Bundle = z.object({
     }),
   }),
   harness: Strings,
-  /** `marks` has one character for each case that ran. */
-  verdicts: z.array(z.object({ uid: z.int(), result: z.string(), marks: z.string().max(1000) })),
+  verdicts: forEachMiner({
+    uid: z.int(),
+    result: z.string(),
+    /** One character for each case that ran. */
+    marks: z.string().max(1000),
+    /** Only where a grader was replaced in mid-round, and this verdict is not that of `implementation`. */
+    graded_by: z.string().optional(),
+  }),
   /** Null for an excused miner. */
-  payments: z.array(z.object({ uid: z.int(), payment: z.number().nullable() })),
+  payments: forEachMiner({ uid: z.int(), payment: z.number().nullable() }),
   /** Why the verdicts count for no one, if they were revoked and not yet regraded. */
   revoked: z.string().nullable(),
   history: z.looseObject({ events: z.array(z.unknown()) }),
@@ -56,13 +60,7 @@ const Bundle = z.object({
 export type Bundle = z.output<typeof Bundle>;
 
 export function parseBundle(bytes: Buffer, file: string): Bundle {
-  let parsed: ReturnType<typeof Bundle.safeParse>;
-  try {
-    parsed = Bundle.safeParse(JSON.parse(new TextDecoder().decode(bytes)));
-  } catch (error) {
-    throw new UsageError(`${file} is not JSON: ${printable(messageOf(error))}`);
-  }
-  if (parsed.success) return parsed.data;
-  const [issue] = parsed.error.issues;
-  throw new UsageError(`${file}: ${printable(`${issue?.path.join('.')}: ${issue?.message}`)}`);
+  const decoded = decodeFile(Bundle, bytes);
+  if (!decoded.ok) throw new UsageError(`${file}: ${decoded.problem}`);
+  return decoded.value;
 }

@@ -25,6 +25,15 @@ function verdictDifference(
   return [{ kind: 'verdict', uid, case: index < 0 ? undefined : index + 1, detail }];
 }
 
+/** `stated` has every payment that the bundle gives this miner, which should be one. */
+function paymentDifference(uid: number, stated: (number | null)[], owed: number | null): Difference[] {
+  const [paid = NaN] = stated;
+  const agrees = paid === null || owed === null ? paid === owed : Math.abs(paid - owed) <= PAYMENT_TOLERANCE;
+  if (agrees && stated.length === 1) return [];
+  const detail = `recorded ${stated.map(String).join(' and ') || 'none'}, recomputed ${owed}`;
+  return [{ kind: 'payment', uid, detail }];
+}
+
 export async function rederive(bundle: Bundle, { evidence, programs }: Contents, grade: Grade): Promise<Difference[]> {
   const recorded = new Map(bundle.verdicts.map((verdict) => [verdict.uid, verdict]));
   const replayed = new Map<number, Verdict>();
@@ -43,28 +52,13 @@ export async function rederive(bundle: Bundle, { evidence, programs }: Contents,
 
   const uids = new Set([...bundle.responses, ...bundle.verdicts, ...bundle.payments].map(({ uid }) => uid));
   return [...uids].flatMap((uid): Difference[] => {
-    const [stated, owed] = [
-      bundle.payments.filter((entry) => entry.uid === uid).map(({ payment }) => payment),
-      due.get(uid) ?? null,
-    ];
-    const [paid = NaN] = stated;
-    const agrees =
-      stated.length === 1 &&
-      (paid === null || owed === null ? paid === owed : Math.abs(paid - owed) <= PAYMENT_TOLERANCE);
+    const stated = bundle.payments.filter((entry) => entry.uid === uid).map(({ payment }) => payment);
     const verdicts = bundle.verdicts.filter((verdict) => verdict.uid === uid);
     return [
       ...(verdicts.length > 0 ? verdicts : [undefined]).flatMap((verdict) =>
         verdictDifference(uid, verdict, replayed.get(uid)),
       ),
-      ...(agrees
-        ? []
-        : [
-            {
-              kind: 'payment' as const,
-              uid,
-              detail: `recorded ${stated.map(String).join(' and ') || 'none'}, recomputed ${owed}`,
-            },
-          ]),
+      ...paymentDifference(uid, stated, due.get(uid) ?? null),
     ];
   });
 }

@@ -1,7 +1,7 @@
 import { html } from 'hono/html';
 import { duration, timestamp } from '../format.js';
 import { legendOf, REASONS, spaced, statusesOf } from '../reasons.js';
-import { type MinerRow, type RoundReport, type RoundRow, STEPS, verdictOf } from '../rounds.js';
+import { gradersOf, type MinerRow, type RoundReport, type RoundRow, STEPS, verdictOf } from '../rounds.js';
 import { strip } from './charts.js';
 import { card, type Content, dot, hotkey, type Html, table, tiles } from './parts.js';
 
@@ -20,7 +20,7 @@ export function roundPage(round: RoundReport, workflowUrl: string | undefined): 
   const about = [
     round.problem_id && `problem ${round.problem_id} (${round.language})`,
     round.challenge_id && `challenge ${round.challenge_id}`,
-    round.implementation_id && `graded by ${round.implementation_id}`,
+    round.implementation_id && `graded by ${gradersOf(round)}`,
     (round.grading ?? 1) > 1 && `grading ${round.grading}`,
     `opened ${timestamp(round.opened_at)}`,
   ];

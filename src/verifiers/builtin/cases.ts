@@ -1,5 +1,5 @@
-import { readSuite, type Suite } from '../../protocol/cases.js';
 import { CASES_KEY } from '../../ledger/runs.js';
+import { readSuite, type Suite } from '../../protocol/cases.js';
 import { messageOf, UsageError } from '../../rules/errors.js';
 import type { Builtin } from './builtin.js';
 

@@ -1,15 +1,15 @@
 // Puts the validator's own graders through the registry, like any other implementation.
 import { putBlob, REGISTRY } from '../../ledger/blobs.js';
 import { ensureContract, type StageId } from '../../ledger/contracts.js';
-import { addFixtures, type Fixture } from '../../ledger/fixtures.js';
 import { type Db, write } from '../../ledger/db.js';
+import { addFixtures, type Fixture } from '../../ledger/fixtures.js';
 import { currentImplementation, type Implementation, listImplementations } from '../../ledger/implementations.js';
+import { contentHashOf, digestOf, type Pinned, storeImplementation } from '../../ledger/records.js';
 import { CASES_KEY, PROGRAM_ROLE } from '../../ledger/runs.js';
 import { writeSuite } from '../../protocol/cases.js';
 import { sha256 } from '../../protocol/hash.js';
 import { UsageError } from '../../rules/errors.js';
 import { PYTHON_FLAGS, type Runtime } from '../../sandbox/supervised.js';
-import { contentHashOf, digestOf, type Pinned, storeImplementation } from '../../ledger/records.js';
 import type { Builtin } from './builtin.js';
 
 export const stageIdOf = ({ contractId, language }: Builtin): StageId => ({

@@ -1,13 +1,13 @@
 // A scored round as the reference's dataset has it. The order of the keys is part of the format.
-import { getBlob } from '../ledger/blobs.js';
-import type { Db } from '../ledger/db.js';
-import { entriesOf, type Entry } from '../ledger/observations.js';
-import { leaseOf, type Round, suiteOf } from '../ledger/rounds.js';
-import { rawCases } from '../protocol/cases.js';
-import { decodeMessage } from '../protocol/decode.js';
-import { languageOf, type Lease, TaskResponse } from '../protocol/messages.js';
-import { band, type BandSettings } from '../rules/band.js';
-import { dumps } from './python-json.js';
+import { getBlob } from '../../ledger/blobs.js';
+import type { Db } from '../../ledger/db.js';
+import { countedEntries, type Entry } from '../../ledger/observations.js';
+import { leaseOf, type Round, suiteOf } from '../../ledger/rounds.js';
+import { rawCases } from '../../protocol/cases.js';
+import { decodeMessage } from '../../protocol/decode.js';
+import { languageOf, type Lease, TaskResponse } from '../../protocol/messages.js';
+import { band, type BandSettings, passRateOf } from '../../rules/band.js';
+import { dumps } from '../python-json.js';
 
 export const SERIES = ['rollouts', 'problems'] as const;
 export type Series = (typeof SERIES)[number];
@@ -25,8 +25,8 @@ export async function recordsOf(
 ): Promise<Record<Series, DatasetRecord[]>> {
   const lease = await leaseOf(db, round);
   const { tests } = await suiteOf(db, round);
-  const entries = await entriesOf(db, { roundId: round.id, grading: round.grading ?? 1 });
-  const passRate = entries.filter(({ passed }) => passed).length / entries.length;
+  const entries = await countedEntries(db, round);
+  const passRate = passRateOf(entries);
   const difficulty = band(passRate, entries.length, settings);
   const prompt = promptOf(lease);
 

@@ -3,13 +3,13 @@
 import { mkdir } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import pLimit from 'p-limit';
-import type { Db } from '../ledger/db.js';
-import { getRound, type Round, updateRound } from '../ledger/rounds.js';
-import { JsonError, parseExact } from '../protocol/exact-json.js';
-import { messageOf } from '../rules/errors.js';
-import type { Settings } from '../settings/schema.js';
-import { type DatasetRecord, recordsOf, SERIES, type Series } from './dataset-lines.js';
-import { dumps } from './python-json.js';
+import type { Db } from '../../ledger/db.js';
+import { getRound, type Round, updateRound } from '../../ledger/rounds.js';
+import { JsonError, parseExact } from '../../protocol/exact-json.js';
+import { messageOf } from '../../rules/errors.js';
+import type { Settings } from '../../settings/schema.js';
+import { dumps } from '../python-json.js';
+import { type DatasetRecord, recordsOf, SERIES, type Series } from './lines.js';
 import { type Position, Shards } from './shards.js';
 
 interface Place {
