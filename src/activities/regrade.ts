@@ -4,8 +4,9 @@ import type { WorkflowHandle } from '@temporalio/client';
 import { attemptsOf } from '../ledger/attempts.js';
 import { findBlob } from '../ledger/blobs.js';
 import type { Db } from '../ledger/db.js';
+import { revokedRounds } from '../ledger/revocations.js';
 import { getRound, type Round } from '../ledger/rounds.js';
-import { lastGrading, revokedRounds } from '../ledger/runs.js';
+import { lastGrading } from '../ledger/runs.js';
 import { type Starter, startOnRegistry } from './registry.js';
 
 /** Regrades share the graders with live rounds, so a large revocation is worked off a few at a time. */

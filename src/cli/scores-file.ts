@@ -1,5 +1,5 @@
 import { hasHistory, type History, importHistories } from '../ledger/imports.js';
-import { revokedRounds } from '../ledger/runs.js';
+import { revokedRounds } from '../ledger/revocations.js';
 import { readStandings } from '../ledger/scores.js';
 import { readRegularFile, replaceFile } from '../protocol/files.js';
 import { awaitingRegrade, plural } from '../reports/format.js';

@@ -1,7 +1,6 @@
 import { regradeRevoked } from '../activities/regrade.js';
 import { currentImplementation, getImplementation } from '../ledger/implementations.js';
-import { revokedRounds } from '../ledger/runs.js';
-import { revokeRuns } from '../ledger/verifications.js';
+import { revokedRounds, revokeRuns } from '../ledger/revocations.js';
 import { awaitingRegrade, plural } from '../reports/format.js';
 import { withWorkbench } from '../workers/workbench.js';
 import { type CommonOptions, withLedger } from './context.js';

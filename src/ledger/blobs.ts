@@ -38,3 +38,9 @@ export async function getBlob(db: Db, hash: string | null): Promise<Buffer> {
   if (!content) throw new Error(`The ledger does not hold blob ${hash}; it may have been pruned.`);
   return content;
 }
+
+/** No earlier round has any evidence left. */
+export async function oldestUnprunedRound(db: Db): Promise<number | undefined> {
+  const uses = db.selectFrom('blob_uses').select('round_id').where('round_id', '>', REGISTRY);
+  return (await uses.orderBy('round_id').limit(1).executeTakeFirst())?.round_id;
+}

@@ -1,6 +1,6 @@
-import { REGISTRY } from './blobs.js';
+import { oldestUnprunedRound } from './blobs.js';
 import { type Db, write } from './db.js';
-import { revokedRounds } from './runs.js';
+import { revokedRounds } from './revocations.js';
 import { readStandings } from './scores.js';
 
 const DAY_MS = 86_400_000;
@@ -12,11 +12,12 @@ const ROUNDS_PER_CALL = 100;
  * It spares a round that counts in a score or waits for a regrade or the dataset, and any blob that is used elsewhere.
  */
 export async function pruneBlobs(db: Db, retentionDays: number): Promise<number> {
-  const uses = db.selectFrom('blob_uses').select('round_id');
+  const oldest = await oldestUnprunedRound(db);
+  if (oldest === undefined) return 0;
   const old = await db
     .selectFrom('rounds')
     .select('id')
-    .where('id', '>=', uses.where('round_id', '>', REGISTRY).orderBy('round_id').limit(1))
+    .where('id', '>=', oldest)
     .where('ended_at', '<', Math.max(0, Math.round(Date.now() - retentionDays * DAY_MS)))
     .where(({ exists, selectFrom }) =>
       exists(selectFrom('blob_uses').select('hash').whereRef('round_id', '=', 'rounds.id')),

@@ -92,22 +92,3 @@ export async function lastGrading(db: Db, roundId: number): Promise<number> {
   const runs = db.selectFrom('runs').select('grading').where('round_id', '=', roundId);
   return (await runs.orderBy('grading', 'desc').limit(1).executeTakeFirst())?.grading ?? 0;
 }
-
-/** Newest first: the rounds whose counted grading has a revoked run, and whose evidence is still there. */
-export async function revokedRounds(db: Db, limit = Number.MAX_SAFE_INTEGER): Promise<number[]> {
-  const rounds = await db
-    .selectFrom('runs')
-    .innerJoin('rounds', (on) =>
-      on.onRef('rounds.id', '=', 'runs.round_id').onRef('rounds.grading', '=', 'runs.grading'),
-    )
-    .select('rounds.id')
-    .distinct()
-    .where('revoked_at', 'is not', null)
-    .where(({ exists, selectFrom }) =>
-      exists(selectFrom('blob_uses').select('hash').whereRef('blob_uses.round_id', '=', 'rounds.id')),
-    )
-    .orderBy('rounds.id', 'desc')
-    .limit(limit)
-    .execute();
-  return rounds.map(({ id }) => id);
-}

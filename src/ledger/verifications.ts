@@ -1,6 +1,4 @@
-// Runs as the registry sees them: recording one, listing them and revoking them.
-import { UsageError } from '../rules/errors.js';
-import { printable } from '../rules/text.js';
+// Runs as the registry sees them: recording one, and listing them.
 import type { Result } from '../rules/verdict.js';
 import { type Db, write } from './db.js';
 import { getImplementation, mayVerify } from './implementations.js';
@@ -49,28 +47,5 @@ export function recordRun(
       .values({ id, implementation_id, ...execution, ...stored, created_at: Date.now() })
       .execute();
     return true;
-  });
-}
-
-/** Revokes the chosen runs of an implementation, or all of them. Resolves to how many were not revoked already. */
-export function revokeRuns(
-  db: Db,
-  implementationId: string,
-  reason: string,
-  chosen: readonly string[] = [],
-): Promise<number> {
-  return write(db, async (tx) => {
-    for (const id of chosen) {
-      if ((await findRun(tx, id))?.implementation_id === implementationId) continue;
-      throw new UsageError(`--run: ${printable(id)} is not a run of ${implementationId}. Nothing was revoked.`);
-    }
-    const { numUpdatedRows } = await tx
-      .updateTable('runs')
-      .set({ revoked_at: Date.now(), revoked_reason: printable(reason, 1000) })
-      .where('implementation_id', '=', implementationId)
-      .where('revoked_at', 'is', null)
-      .$if(chosen.length > 0, (query) => query.where('id', 'in', chosen))
-      .executeTakeFirstOrThrow();
-    return Number(numUpdatedRows);
   });
 }

@@ -1,8 +1,9 @@
 // Why a miner has its score. This quotes hidden cases and what candidates returned, so it is for the CLI only.
 import { findBlob } from '../ledger/blobs.js';
 import type { Db } from '../ledger/db.js';
+import { revokedRounds } from '../ledger/revocations.js';
 import { getRound, suiteOf } from '../ledger/rounds.js';
-import { FAILURE_EVIDENCE, revokedRounds } from '../ledger/runs.js';
+import { FAILURE_EVIDENCE } from '../ledger/runs.js';
 import type { Reason } from '../ledger/schema/rounds.js';
 import { type Observation, readStandings, type Standing } from '../ledger/scores.js';
 import type { Case } from '../protocol/cases.js';

@@ -14,7 +14,8 @@ import {
   yankImplementation,
 } from '../../src/ledger/implementations.js';
 import { recordOf } from '../../src/ledger/records.js';
-import { findRun, recordRun, revokeRuns } from '../../src/ledger/verifications.js';
+import { revokeRuns } from '../../src/ledger/revocations.js';
+import { findRun, recordRun } from '../../src/ledger/verifications.js';
 import { sha256 } from '../../src/protocol/hash.js';
 import { parseSettings } from '../../src/settings/load.js';
 import { packagePath } from '../../src/settings/paths.js';
