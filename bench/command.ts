@@ -6,6 +6,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { packagePath } from '../src/settings/paths.js';
+import { readRunFile } from '../src/workers/data-dir.js';
 
 const MAIN = packagePath('dist', 'cli', 'main.js');
 
@@ -16,14 +17,20 @@ export function startCommand(dir: string, args: string[], env: Env): ChildProces
   return spawn(process.execPath, [MAIN, ...args], { cwd: dir, env: { ...process.env, ...env } });
 }
 
+/** Resolves to what it printed. `status` exits 1 for an unhealthy validator, which is an answer too. */
 export async function runCommand(dir: string, args: string[], env: Env): Promise<string> {
-  return (
-    await promisify(execFile)(process.execPath, [MAIN, ...args], {
-      cwd: dir,
-      env: { ...process.env, ...env },
-      maxBuffer: 2 ** 28,
-    })
-  ).stdout;
+  const options = { cwd: dir, env: { ...process.env, ...env }, maxBuffer: 2 ** 28 };
+  const { stdout } = await promisify(execFile)(process.execPath, [MAIN, ...args], options).catch(
+    (error: Error & { stdout: string }) => (args[0] === 'status' && error.stdout ? error : Promise.reject(error)),
+  );
+  return stdout;
+}
+
+/** Reads a path of the validator that runs in `dir`. */
+export async function getRoute(dir: string, path: string): Promise<void> {
+  const response = await fetch(`${readRunFile(join(dir, 'data'))?.statusUrl}${path}`);
+  const text = await response.text();
+  if (!response.ok && path !== '/healthz') throw new Error(`${path}: ${text}`);
 }
 
 export async function stop(child: ChildProcessWithoutNullStreams, signal: NodeJS.Signals = 'SIGTERM'): Promise<void> {

@@ -24,8 +24,11 @@ export async function idle(): Promise<void> {
   throw new Error('The machine never went idle, and a benchmark needs it to itself.');
 }
 
-export function peakMegabytes(pid: number | undefined): number {
-  return Math.round(Number(/VmHWM:\s+(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))?.[1]) / 1024);
+/** A process's resident memory: now, or at its peak. */
+export function megabytes(pid: number | undefined, field: 'VmRSS' | 'VmHWM'): number {
+  return Math.round(
+    Number(new RegExp(`${field}:\\s+(\\d+)`).exec(readFileSync(`/proc/${pid}/status`, 'utf8'))?.[1]) / 1024,
+  );
 }
 
 export const rounded = (value: number, digits = 2): number => Number(value.toFixed(digits));

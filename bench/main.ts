@@ -7,6 +7,7 @@ import type { Problem } from '../src/protocol/problems-file.js';
 import { Engine } from '../src/sandbox/engine.js';
 import { parseSettings, readValues } from '../src/settings/load.js';
 import { baselineRound } from './baseline.js';
+import { commandRows } from './commands.js';
 import { idle, type Measured, rounded } from './machine.js';
 import { assayRounds } from './rounds.js';
 import { soakRows } from './soak.js';
@@ -16,7 +17,7 @@ import { yearRows } from './year.js';
 const { suite, only, json } = new Command('npm run bench --')
   .addOption(
     new Option('--suite <name>', 'what to measure')
-      .choices(['speed', 'cold', 'all-cases', 'scale', 'year', 'soak'])
+      .choices(['speed', 'cold', 'all-cases', 'scale', 'commands', 'year', 'soak'])
       .default('speed'),
   )
   .addOption(new Option('--only <workloads...>', 'these workloads alone').choices(Object.keys(WORKLOADS)))
@@ -75,6 +76,7 @@ async function* measure(): AsyncGenerator<object> {
   };
   if (!images.python)
     throw new Error('Docker does not have DOCKER_IMAGE. Run `assay doctor --pull`, or build one with .ci/images.');
+  if (suite === 'commands') return yield* await commandRows(env);
   if (suite === 'soak') return yield* await soakRows(env, engine);
   for (const [round, problem] of suite === 'scale' ? Object.entries(SCALES) : []) {
     const [played] = await assayRounds([problem()], { env, staged: true });

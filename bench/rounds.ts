@@ -10,7 +10,7 @@ import { getRound } from '../src/ledger/rounds.js';
 import type { Solver } from '../src/miner/server.js';
 import type { Problem } from '../src/protocol/problems-file.js';
 import { type Env, inScratchDir, runCommand, startCommand, stop } from './command.js';
-import { cpuSeconds, idle, type Measured, peakMegabytes } from './machine.js';
+import { cpuSeconds, idle, type Measured, megabytes } from './machine.js';
 
 export interface Played extends Measured {
   /** From the deal to the scores. */
@@ -23,6 +23,8 @@ export interface Conditions {
   env: Env;
   /** False reveals at once, as with miners who answer instantly. */
   staged: boolean;
+  /** Runs after the last round, while the validator is still up. */
+  afterwards?(dir: string, values: Env): Promise<void>;
 }
 
 interface LogLine {
@@ -35,7 +37,7 @@ interface LogLine {
 /** The miners and the service run in this process, and are no part of a validator's work. */
 const validatorCpuSeconds = (): number => cpuSeconds() - (process.cpuUsage().user + process.cpuUsage().system) / 1e6;
 
-export function assayRounds(problems: Problem[], { env, staged }: Conditions): Promise<Played[]> {
+export function assayRounds(problems: Problem[], { env, staged, afterwards }: Conditions): Promise<Played[]> {
   return inScratchDir(async (dir) => {
     const miners = (problems[0]?.programs ?? []).map((_, uid): Solver => {
       return async ({ prompt_variant }) => ({
@@ -96,11 +98,12 @@ export function assayRounds(problems: Problem[], { env, staged }: Conditions): P
           totalSeconds: (time - (round.dealt_at ?? 0)) / 1000,
           cpuSeconds: cpu,
           passed: entries.map(({ passed }) => passed),
-          peakMegabytes: peakMegabytes(validator.pid),
+          peakMegabytes: megabytes(validator.pid, 'VmHWM'),
           historyBytes: JSON.stringify(history).length,
         });
         if (played.length < problems.length) await runCommand(dir, ['rounds', 'resume'], values);
       }
+      await afterwards?.(dir, values);
       return played;
     } finally {
       await stop(validator);

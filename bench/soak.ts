@@ -1,18 +1,29 @@
-// Plays 500 rounds with miners who come and go, and samples what must stay flat.
+// Plays 1,000 rounds with miners who come and go, and samples what must stay flat.
+import type { ChildProcessWithoutNullStreams } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
-import { readdirSync, readFileSync, statSync } from 'node:fs';
+import { once } from 'node:events';
+import { readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { habitOf, startScriptedMiner } from '../src/devnet/miners.js';
 import { startSubnet } from '../src/devnet/subnet.js';
 import { ledgerFile, openLedger } from '../src/ledger/open.js';
 import { readProblems } from '../src/protocol/problems-file.js';
-import { packagePath } from '../src/settings/paths.js';
 import type { Engine } from '../src/sandbox/engine.js';
+import { packagePath } from '../src/settings/paths.js';
 import { type Env, inScratchDir, startCommand, stop } from './command.js';
-import { rounded } from './machine.js';
+import { megabytes, rounded } from './machine.js';
 
-const [ROUNDS, SAMPLE_EVERY, CHURN_EVERY, MINERS] = [500, 100, 5, 6];
+const [ROUNDS, SAMPLE_EVERY, CHURN_EVERY, MINERS] = [1000, 200, 5, 6];
+
+/** Resident memory includes garbage, which would hide a slow leak. This has the validator say what is still alive. */
+const LIVE_HEAP_ON_SIGNAL = `process.on('SIGUSR2', () => (gc(), gc(), console.log(process.memoryUsage().heapUsed)))`;
+const NODE_OPTIONS = `--expose-gc --import data:text/javascript,${encodeURIComponent(LIVE_HEAP_ON_SIGNAL)}`;
+
+async function liveHeapMegabytes(validator: ChildProcessWithoutNullStreams): Promise<number> {
+  validator.kill('SIGUSR2');
+  return rounded(parseInt(String(await once(validator.stdout, 'data'))) / 2 ** 20, 1);
+}
 
 export function soakRows(env: Env, engine: Engine): Promise<object[]> {
   return inScratchDir(async (dir) => {
@@ -24,7 +35,13 @@ export function soakRows(env: Env, engine: Engine): Promise<object[]> {
       terms: { paceMs: 0 },
       chain: { blockMs: 20, tempo: 300 },
     });
-    const validator = startCommand(dir, ['run'], { ...subnet.values, ...env, EXECUTOR: 'docker', LOG_LEVEL: 'silent' });
+    const validator = startCommand(dir, ['run'], {
+      ...subnet.values,
+      ...env,
+      EXECUTOR: 'docker',
+      LOG_LEVEL: 'silent',
+      NODE_OPTIONS,
+    });
     const [dataDir, rows] = [join(dir, 'data'), [] as object[]];
     try {
       for (let round = CHURN_EVERY; round <= ROUNDS; round += CHURN_EVERY) {
@@ -51,9 +68,8 @@ export function soakRows(env: Env, engine: Engine): Promise<object[]> {
           .finally(() => db.destroy());
         rows.push({
           round,
-          memory_mb: Math.round(
-            Number(/VmRSS:\s+(\d+)/.exec(readFileSync(`/proc/${validator.pid}/status`, 'utf8'))?.[1]) / 1024,
-          ),
+          resident_mb: megabytes(validator.pid, 'VmRSS'),
+          live_heap_mb: await liveHeapMegabytes(validator),
           descriptors: readdirSync(`/proc/${validator.pid}/fd`).length,
           containers: (await engine.docker.listContainers({ all: true })).length,
           history_kb: Math.round((history?.size ?? 0) / 1000),

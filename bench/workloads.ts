@@ -15,7 +15,7 @@ const IMPORTS = [
   'import dataclasses',
 ];
 
-const range = (length: number): number[] => Array.from({ length }, (_, n) => n);
+export const range = (length: number): number[] => Array.from({ length }, (_, n) => n);
 const numbers = (length: number, seed: number): number[] =>
   range(length).map((n) => ((n + 1) * (7919 + 2 * seed) + seed) % 99_991);
 
@@ -49,6 +49,10 @@ function problemOf(language: Problem['language'], entrypoint: string, tests: Cas
 /** Of 32: two endless, one crashing, ten wrong from the first case, and nineteen right. */
 const mixed = (n: number): string =>
   n % 16 === 5 ? 'while True: pass' : n === 6 ? 'return xs[len(xs)]' : n >= 22 ? 'return xs[:10]' : `return ${RIGHT}`;
+
+/** Every other program is wrong. */
+export const halfWrong = (programs: number): Problem =>
+  sorting(programs, 30, 50, (n) => (n % 2 ? 'return xs[:10]' : `return ${RIGHT}`));
 
 function summing(): Problem {
   const tests = range(100).map((n): Case => {
