@@ -1,4 +1,4 @@
-import Table from 'cli-table3';
+import { table as draw, getBorderCharacters } from 'table';
 import type { Check } from '../reports/checks.js';
 import { printable } from '../rules/text.js';
 
@@ -15,9 +15,9 @@ export function report<T>({ json }: { json?: boolean }, value: T, render: (value
 
 /** Cells may hold outside text: each is made printable. */
 export function table(head: string[], rows: Cell[][]): string {
-  const drawn = new Table({ head, style: { head: [], border: [], compact: true } });
-  for (const row of rows) drawn.push(row.map((cell) => printable(String(cell ?? ''), 1200)));
-  return drawn.toString();
+  const body = rows.map((row) => row.map((cell) => printable(String(cell ?? ''), 1200)));
+  const drawHorizontalLine = (line: number, last: number): boolean => line <= 1 || line === last;
+  return draw([head, ...body], { border: getBorderCharacters('norc'), drawHorizontalLine }).trimEnd();
 }
 
 export function bar(fraction: number, width = 20): string {
