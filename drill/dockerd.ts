@@ -7,6 +7,8 @@ import { promisify } from 'node:util';
 import which from 'which';
 import { Engine } from '../src/sandbox/engine.js';
 
+const START_LIMIT_MS = 120_000;
+
 export const canStartDockerd = process.getuid?.() === 0 && which.sync('dockerd', { nothrow: true }) !== null;
 
 export class Dockerd {
@@ -32,7 +34,8 @@ export class Dockerd {
       host,
     ];
     const noNetwork = ['--bridge=none', '--iptables=false', '--ip-forward=false', '--ip-masq=false'];
-    while (!(await this.engine.answers())) {
+    for (const giveUpAt = Date.now() + START_LIMIT_MS; !(await this.engine.answers());) {
+      if (Date.now() > giveUpAt) throw new Error(`dockerd does not start with: ${[...places, ...noNetwork].join(' ')}`);
       // A start fails while the last daemon's containerd is still going down.
       if (!this.#running)
         await rm(`${dir}/pid`, { force: true }).then(

@@ -52,13 +52,17 @@ const outcomes = settled.map((one) =>
   one.status === 'fulfilled' ? one.value : { resumedS: [], rounds: 0, violations: [String(one.reason)] },
 );
 const times = outcomes.flatMap(({ resumedS }) => resumedS).sort((a, b) => a - b);
+const slow = times.filter((seconds) => seconds > RESUME_LIMIT_S);
 const result = {
   faults: times.length,
   rounds: outcomes.reduce((total, { rounds }) => total + rounds, 0),
   median_resume_s: times[Math.floor(times.length / 2)],
   worst_resume_s: times.at(-1),
-  slow_resumes: times.filter((seconds) => seconds > RESUME_LIMIT_S).length,
-  violations: outcomes.flatMap(({ violations }) => violations),
+  slow_resumes: slow.length,
+  violations: [
+    ...outcomes.flatMap(({ violations }) => violations),
+    ...slow.map((seconds) => `Work took ${seconds.toFixed(1)} s to resume, and the limit is ${RESUME_LIMIT_S}.`),
+  ],
 };
 report(options, result, ({ faults, rounds, median_resume_s, worst_resume_s, violations }) =>
   [
@@ -69,4 +73,4 @@ report(options, result, ({ faults, rounds, median_resume_s, worst_resume_s, viol
   ].join('\n'),
 );
 if (result.violations.length === 0) await rm(dir, { recursive: true });
-process.exit(result.violations.length + result.slow_resumes > 0 ? 1 : 0);
+process.exit(result.violations.length > 0 ? 1 : 0);

@@ -22,6 +22,11 @@ export function write<T>(db: Db, work: (tx: Db) => Promise<T>): Promise<T> {
   });
 }
 
+/** Runs reads that must all see the ledger at one moment, whatever other processes write meanwhile. */
+export function snapshot<T>(db: Db, work: (tx: Db) => Promise<T>): Promise<T> {
+  return db.isTransaction ? work(db) : db.transaction().setIsolationLevel('repeatable read').execute(work);
+}
+
 /** Inserts in slices, since a statement can hold only so many parameters. */
 export async function inSlices<T>(rows: readonly T[], insert: (slice: T[]) => Promise<unknown>): Promise<void> {
   for (let start = 0; start < rows.length; start += 500) await insert(rows.slice(start, start + 500));

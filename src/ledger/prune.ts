@@ -1,5 +1,5 @@
 import { oldestUnprunedRound } from './blobs.js';
-import { type Db, write } from './db.js';
+import { type Db, snapshot, write } from './db.js';
 import { revokedRounds } from './revocations.js';
 import { readStandings } from './scores.js';
 
@@ -27,8 +27,11 @@ export async function pruneBlobs(db: Db, retentionDays: number): Promise<number>
     .execute();
   if (old.length === 0) return 0;
 
-  const counting = (await readStandings(db)).flatMap(({ window }) => window.map(({ round_id }) => round_id));
-  const needed = new Set([...counting, ...(await revokedRounds(db))]);
+  // A regrade moves a round from the second list to the first, and must not do so between the two reads.
+  const needed = await snapshot(db, async (tx) => {
+    const counting = (await readStandings(tx)).flatMap(({ window }) => window.map(({ round_id }) => round_id));
+    return new Set([...counting, ...(await revokedRounds(tx))]);
+  });
   const due = old.filter(({ id }) => !needed.has(id)).slice(0, ROUNDS_PER_CALL);
   for (const { id } of due) {
     await write(db, async (tx) => {

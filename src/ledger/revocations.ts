@@ -16,7 +16,7 @@ const PAUSE_MS = 25;
 export const LONG_STRETCH = 10;
 
 /**
- * Revokes the chosen runs of an implementation, or all that it has now, newest first.
+ * Revokes the chosen runs of an implementation, or all that it has now.
  * Resolves to how many were not revoked already, so one that was cut short can be run again.
  */
 export async function revokeRuns(
@@ -37,15 +37,17 @@ export async function revokeRuns(
     });
   if (chosen.length > 0) return revoke((eb) => eb('id', 'in', chosen));
 
+  // Oldest first: the other way, windows would slide back onto older verdicts of the same faulty grader.
+  const newest = (await latestRuns(db, implementationId, 1))[0]?.created_at ?? -1;
   const times = db.selectFrom('runs').select('created_at').where('implementation_id', '=', implementationId);
   let revoked = 0;
-  for (let to = (await latestRuns(db, implementationId, 1))[0]?.created_at ?? -1; to >= 0; await sleep(PAUSE_MS)) {
-    const last = times.where('created_at', '<=', to).orderBy('created_at', 'desc').limit(1).offset(RUNS_PER_SLICE);
-    const from = (await last.executeTakeFirst())?.created_at ?? 0;
+  for (let from = 0; from <= newest; await sleep(PAUSE_MS)) {
+    const last = times.where('created_at', '>=', from).orderBy('created_at').limit(1).offset(RUNS_PER_SLICE);
+    const to = Math.min(newest, (await last.executeTakeFirst())?.created_at ?? newest);
     revoked += await revoke((eb) =>
       eb('implementation_id', '=', implementationId).and(eb.between('created_at', from, to)),
     );
-    to = from - 1;
+    from = to + 1;
   }
   return revoked;
 }

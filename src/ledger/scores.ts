@@ -2,7 +2,7 @@
 import { sql } from 'kysely';
 import { POLICY } from '../rules/policy.js';
 import { normalise, windowScore } from '../rules/window.js';
-import type { Db, Row } from './db.js';
+import { type Db, type Row, snapshot } from './db.js';
 import { openRegistrations, type Registration } from './registrations.js';
 import { countingSpans, type Span } from './revocations.js';
 
@@ -16,10 +16,7 @@ export interface Standing extends Registration {
   window: Observation[];
 }
 
-/**
- * Each registration's last window of observations within the span, oldest first. It is one statement, so that a round
- * being scored is seen whole or not at all. The cross join fixes SQLite's loop order.
- */
+/** Each registration's last window within the span, oldest first. The cross join fixes SQLite's loop order. */
 async function latestObservations(db: Db, ids: number[], { from, to }: Span): Promise<Observation[]> {
   const { rows } = await sql<Observation>`
     select o.registration_id, o.round_id, o.payment, o.reason, o.observed_at
@@ -49,8 +46,10 @@ async function readWindows(db: Db, registrations: Registration[]): Promise<Map<n
 
 /** Every open registration with its score, in uid order. */
 export async function readStandings(db: Db): Promise<Standing[]> {
-  const registrations = await openRegistrations(db);
-  const windows = await readWindows(db, registrations);
+  const { registrations, windows } = await snapshot(db, async (tx) => {
+    const registrations = await openRegistrations(tx);
+    return { registrations, windows: await readWindows(tx, registrations) };
+  });
   const scores = [...windows.values()].map((window) => windowScore(window.map(({ payment }) => payment)));
   const weights = normalise(scores);
   return registrations.map((registration, index) => ({

@@ -32,7 +32,8 @@ export type MinerApp = Hono<{ Bindings: HttpBindings }>;
 
 export function minerApp(options: MinerOptions, app: MinerApp = new Hono()): MinerApp {
   const { hotkey } = options;
-  const replays = new ReplayCache();
+  // A full cache refuses every request, so strangers must not fill that of the validators.
+  const [ofValidators, ofStrangers] = [new ReplayCache(), new ReplayCache()];
   const turns = pLimit(options.maxConcurrent);
   const limit = bodyLimit({
     maxSize: options.maxRequestBytes,
@@ -46,8 +47,9 @@ export function minerApp(options: MinerOptions, app: MinerApp = new Hono()): Min
     const signer = headers['Epistula-Signed-By'];
     if (!isFresh(headers) || !isAuthentic(headers, body, hotkey.address))
       return c.json({ error: 'invalid signature' }, 401);
-    if (!replays.admit(headers)) return c.json({ error: 'replayed request' }, 409);
-    if (!options.isAuthorised(signer)) return c.json({ error: 'unauthorized signer' }, 403);
+    const authorised = options.isAuthorised(signer);
+    if (!(authorised ? ofValidators : ofStrangers).admit(headers)) return c.json({ error: 'replayed request' }, 409);
+    if (!authorised) return c.json({ error: 'unauthorized signer' }, 403);
     const task = decodeMessage(TaskRequest, body);
     if (!task.ok) return c.json({ error: 'invalid task request' }, 400);
 

@@ -1,4 +1,5 @@
 // The files that operators hand to Assay, and get from it.
+import { randomUUID } from 'node:crypto';
 import { readFile, rename, rm, stat, writeFile } from 'node:fs/promises';
 import { messageOf, UsageError } from '../rules/errors.js';
 import { printable } from '../rules/text.js';
@@ -19,8 +20,11 @@ export async function readRegularFile(path: string, maxBytes: number): Promise<B
  * Not `write-file-atomic`, which takes the short write of a full disk for a whole one.
  */
 export async function replaceFile(path: string, text: string, mode?: number): Promise<void> {
-  const draft = `${path}.tmp`;
-  await rm(draft, { force: true });
-  await writeFile(draft, text, { mode, flag: 'wx', flush: true });
-  await rename(draft, path);
+  const draft = `${path}.${randomUUID()}.tmp`;
+  try {
+    await writeFile(draft, text, { mode, flag: 'wx', flush: true });
+    await rename(draft, path);
+  } finally {
+    await rm(draft, { force: true });
+  }
 }
