@@ -61,7 +61,10 @@ async function record({ validator: { client } }: World, name: string, status?: s
 }
 
 test('a commit is reported as committed, then applied; a lost reveal turns health red', async () => {
-  const world = await scoredWorld({ chain: { tempo: 80 } });
+  // The beacon keeps real time, so on these fast blocks a second commit could come due before the first is revealed.
+  const world = await scoredWorld({ chain: { tempo: 80 } }, ({ node }) =>
+    node.chain.configure({ rateLimitBlocks: 100_000 }),
+  );
   await reach(world.db, 'applied');
   expect(onChain(world)).toEqual(VECTOR);
   expect(world.logged.map((line) => JSON.parse(line).msg).filter((msg) => msg.startsWith('Weights'))).toEqual([
@@ -74,6 +77,7 @@ test('a commit is reported as committed, then applied; a lost reveal turns healt
 
   world.node.chain.faults.loseReveals = true;
   await world.node.chain.update(world.validatorUid, { weights: [[0, 1]] });
+  await world.node.chain.configure({ rateLimitBlocks: 0 });
   await until('an unapplied commit', async () => (await statuses(world.db)).includes('unapplied'));
   expect(await health(world)).toMatchObject({
     state: 'fail',
